@@ -226,7 +226,7 @@ test("of 10,000 that wait, a page is read and drawn, and each has its link", asy
     page.on("request", (request) => asked.push(new URL(request.url())));
     await signIn(page, "developer", project.screen("inbox"));
     const cards = page.getByRole("article");
-    await expect(page).toHaveTitle(/^\(10,000\)/);
+    await expect(page).toHaveTitle(/^\(1,000\+\)/);
     await expect(cards).toHaveCount(25);
     await expect(cards.last()).toContainText("Customer 25");
     await button(page, "Show more").click();

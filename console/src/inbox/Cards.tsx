@@ -64,7 +64,7 @@ export function Cards({ filter, linked, isNarrowed }: Props) {
                 <span class={`clipped ${error ? "unsent" : "muted"}`} role="status" title={error?.message}>
                   {error
                     ? `This may be out of date. ${error.message}`
-                    : `${total.toLocaleString("en")} waiting, oldest first`}
+                    : `${howMany(total)} waiting, oldest first`}
                 </span>
                 {settled.length > 0 && (
                   <button class="quiet" onClick={clear}>

@@ -55,7 +55,7 @@ export class Waiting {
   read = async () => {
     const held = new Map([...(this.#held ?? [])].filter(([, item]) => this.isShown(item)));
     const places = Math.max(this.#places, held.size);
-    const { items: listed, total } = await oldest(this.filter, places);
+    const { items: listed, total, goesOn } = await oldest(this.filter, places);
 
     const followed = this.#held
       ? [...held.values()].filter((item) => isUndecided(item) && !item.isGone).map(({ id }) => id)
@@ -81,7 +81,7 @@ export class Waiting {
       held: [...held.values()],
       total,
       homes: this.#homes,
-      hasMore: total > listed.filter(({ id }) => held.has(id)).length && held.size >= places,
+      hasMore: (goesOn || listed.some(({ id }) => !held.has(id))) && held.size >= places,
       isLinkDead: Boolean(this.linked && !held.has(this.linked) && !this.#cleared.has(this.linked)),
     };
   };

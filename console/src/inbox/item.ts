@@ -19,6 +19,13 @@ export type Item = Wire["InboxItem"] & {
 
 export const inboxPage = (query: Asked) => answer(api.GET("/projects/inbox", { params: { query } }));
 
+/** Baton counts no further. */
+const COUNTED = 1000;
+
+/** Of `total`, all but those that are `shown`. */
+export const howMany = (total: number, shown = 0) =>
+  `${(total - shown).toLocaleString("en")}${total < COUNTED ? "" : "+"}`;
+
 export const isUndecided = ({ it }: Item) => it.status === "offered" || it.status === "pending";
 
 export const isLate = ({ expiresAt }: Item["it"]) => Date.parse(expiresAt ?? "") <= Date.now();
@@ -35,7 +42,7 @@ export async function oldest(filter: Filter, wanted: number) {
       items.push({ ...found, it, waits: !filter.ids || isOpen });
     }
     cursor = page.nextCursor ?? undefined;
-    if (!cursor || items.length >= wanted) return { items, total: page.total };
+    if (!cursor || items.length >= wanted) return { items, total: page.total, goesOn: Boolean(cursor) };
   }
 }
 

@@ -111,7 +111,7 @@ export function WaitsFor({ session, isChat }: { session: Session; isChat: boolea
             {items.map((item) => (
               <Decision key={item.id} item={item} />
             ))}
-            {total > items.length && <p>And for {total - items.length} more in the inbox.</p>}
+            {total > items.length && <p>And for {howMany(total, items.length)} more in the inbox.</p>}
             {work.map((run) => (
               <Work key={run.id} run={run} />
             ))}

@@ -41,7 +41,7 @@ export function Workspace() {
   const id = project?.id;
 
   const scope = useScope(id, projects.data?.length);
-  const waiting = scope.total ? scope.total.toLocaleString("en") : undefined;
+  const waiting = scope.total ? howMany(scope.total) : undefined;
   const policy = useQuery(useCallback(async () => (id ? reads.policy(id) : {}), [id]));
   const isAtLetters = useUser().operator && screen === "dead-letters";
   const names = useQuery(

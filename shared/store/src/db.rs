@@ -5,6 +5,7 @@
 //! error or a timeout, it is dropped, and the closed socket makes Postgres release the locks.
 
 use std::{
+    collections::VecDeque,
     net::IpAddr,
     ops::{Deref, DerefMut},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -13,7 +14,7 @@ use std::{
 
 use futures::{FutureExt, future::BoxFuture};
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Executor, PgConnection,
+    AssertSqlSafe, ConnectOptions, Execute, Executor, PgConnection, Postgres,
     postgres::{PgConnectOptions, PgRow, PgSslMode},
 };
 use tokio::{
@@ -33,13 +34,22 @@ const WAIT_IN_LINE: Duration = Duration::from_secs(5);
 const BEGIN: &str = "begin isolation level read committed";
 /// Over large tables, Postgres would take longer to compile a query such as that of `verify` than to run it.
 const SNAPSHOT: &str = "begin isolation level repeatable read read only; set local jit = off";
+const SNAPSHOT_BY_KEY: &str =
+    "begin isolation level repeatable read read only; select prepare_transaction(5000)";
 
 type Options = dyn Fn() -> BoxFuture<'static, Result<PgConnectOptions, Failure>> + Send + Sync;
+
+/// Each takes connections from its own end of the idle ones, so that a statement is planned on few.
+#[derive(Clone, Copy)]
+enum Use {
+    Commands,
+    Other,
+}
 
 #[derive(Clone)]
 pub struct Database {
     options: Arc<Options>,
-    idle: Arc<Mutex<Vec<PgConnection>>>,
+    idle: Arc<Mutex<VecDeque<PgConnection>>>,
     places: Arc<Semaphore>,
 }
 
@@ -87,40 +97,58 @@ impl Database {
     }
 
     pub(crate) async fn begin(&self) -> Result<Lease<'_>, Failure> {
-        Ok(self.open(BEGIN).await?.0)
+        Ok(self.open(Use::Other, || BEGIN).await?.0)
     }
 
     /// Runs `query` in the same round trip. It is sent as text, so it must hold nothing that a user
     /// wrote; and it must not wait, or its connection is taken for dead.
     pub(crate) async fn begin_with(&self, query: &str) -> Result<(Lease<'_>, Vec<PgRow>), Failure> {
-        self.open(&format!("{BEGIN}; {query}")).await
+        self.open(Use::Commands, || AssertSqlSafe(format!("{BEGIN}; {query}"))).await
     }
 
     /// Every query sees the same moment.
     pub(crate) async fn snapshot(&self) -> Result<Lease<'_>, Failure> {
-        Ok(self.open(SNAPSHOT).await?.0)
+        Ok(self.open(Use::Other, || SNAPSHOT).await?.0)
     }
 
     /// The same, with plans that look rows up by key however small their table is now. The lock timeout is
     /// for the tables' own locks, which only a migration holds for long.
     pub(crate) async fn snapshot_by_key(&self) -> Result<Lease<'_>, Failure> {
-        Ok(self.open(&format!("{SNAPSHOT}; select prepare_transaction(5000)")).await?.0)
+        Ok(self.open(Use::Other, || SNAPSHOT_BY_KEY).await?.0)
     }
 
-    async fn open(&self, script: &str) -> Result<(Lease<'_>, Vec<PgRow>), Failure> {
+    /// A query that changes nothing and gives one row, with no transaction around it.
+    pub(crate) async fn glance<'q, Q: Execute<'q, Postgres> + 'q>(
+        &self,
+        query: impl Fn() -> Q,
+    ) -> Result<PgRow, Failure> {
+        let (connection, mut rows) = self.open(Use::Other, query).await?;
+        connection.release();
+        Ok(rows.pop().ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    /// Runs `first` on a kept connection, or on a new one if that fails.
+    async fn open<'q, Q: Execute<'q, Postgres> + 'q>(
+        &self,
+        used_for: Use,
+        first: impl Fn() -> Q,
+    ) -> Result<(Lease<'_>, Vec<PgRow>), Failure> {
         let Ok(Ok(_place)) = timeout(WAIT_IN_LINE, self.places.acquire()).await else {
             return Err(Failure::Unavailable("every database connection is in use".into()));
         };
-        let kept = self.idle().pop();
+        let kept = match used_for {
+            Use::Commands => self.idle().pop_back(),
+            Use::Other => self.idle().pop_front(),
+        };
         if let Some(mut connection) = kept
-            && let Ok(Ok(rows)) = timeout(PROBE, connection.fetch_all(AssertSqlSafe(script))).await
+            && let Ok(Ok(rows)) = timeout(PROBE, connection.fetch_all(first())).await
         {
-            return Ok((Lease { db: self, connection, _place }, rows));
+            return Ok((Lease { db: self, connection, used_for, _place }, rows));
         }
         let mut connection = self.connect().await?;
-        let rows = timeout(CONNECT, connection.fetch_all(AssertSqlSafe(script))).await;
-        let rows = rows.map_err(|_| silent())??;
-        Ok((Lease { db: self, connection, _place }, rows))
+        let rows =
+            timeout(CONNECT, connection.fetch_all(first())).await.map_err(|_| silent())??;
+        Ok((Lease { db: self, connection, used_for, _place }, rows))
     }
 
     pub(crate) async fn connect(&self) -> Result<PgConnection, Failure> {
@@ -136,7 +164,7 @@ impl Database {
         Ok((self.options)().await?.disable_statement_logging())
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<PgConnection>> {
+    fn idle(&self) -> MutexGuard<'_, VecDeque<PgConnection>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -156,6 +184,7 @@ fn silent() -> Failure {
 pub(crate) struct Lease<'a> {
     db: &'a Database,
     connection: PgConnection,
+    used_for: Use,
     _place: SemaphorePermit<'a>,
 }
 
@@ -181,7 +210,10 @@ impl Lease<'_> {
 
     /// Only outside a transaction.
     pub fn release(self) {
-        self.db.idle().push(self.connection);
+        match self.used_for {
+            Use::Commands => self.db.idle().push_back(self.connection),
+            Use::Other => self.db.idle().push_front(self.connection),
+        }
     }
 
     async fn end(mut self, how: &'static str) -> Result<Self, Failure> {

@@ -54,6 +54,7 @@ pub struct Store {
     has_feed: bool,
     marks: runs::Marks,
     waiting: Arc<path::Waiting>,
+    usual: path::Usual,
 }
 
 /// What becomes of a message once it is committed.
@@ -75,8 +76,8 @@ impl Store {
     }
 
     fn going(db: Database, way: Way, clock: Clock) -> Self {
-        let (marks, waiting) = Default::default();
-        Self { db, way, clock, lock_timeout: LOCK_TIMEOUT, has_feed: true, marks, waiting }
+        let (marks, waiting, usual) = Default::default();
+        Self { db, way, clock, lock_timeout: LOCK_TIMEOUT, has_feed: true, marks, waiting, usual }
     }
 
     /// Without one, whoever waits must look again and again.

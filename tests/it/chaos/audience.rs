@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use super::fleet::{Fleet, Worker};
-use super::{PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, audit::check, visitor};
+use super::{PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, audit::check, visitor, work_off};
 use crate::rig::{Cluster, Function, Receiver, Rig, todays_functions};
 use crate::support::{OWNER, eventually};
 
@@ -102,7 +102,7 @@ impl Audience {
         for i in 0..count {
             eventually("a feed is read", async || self.feeds.lock().unwrap()[i].is_whole).await;
         }
-        eventually("no webhook is behind", async || cluster.rows(BEHIND).await.is_empty()).await;
+        work_off("no webhook is behind", async || cluster.rows(BEHIND).await.len()).await;
     }
 
     /// Prints its claims, and says whether they hold.

@@ -14,10 +14,9 @@ use super::caller::{self, Record, UNCOUNTED};
 use super::door::Door;
 use super::fleet::{Faults, Fleet};
 use super::{
-    PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, Run, audience, engine, operator, outages, plan,
+    PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, Run, audience, engine, operator, outages, plan, work_off,
 };
 use crate::rig::{Cluster, Receiver, Rig, todays_functions};
-use crate::support::eventually;
 
 const LONGEST_OUTAGE: Duration = Duration::from_secs(4);
 /// One project in this many has a webhook.
@@ -55,15 +54,16 @@ async fn under_kills_and_restarts_every_request_to_serve_ends_once() {
     receiver.answer(200);
     tasks.spawn(audience::hurry(cluster.url.clone(), || true));
     let due = "select e.id from events e join sessions s on s.id = session_id join webhooks using (project_id)";
-    let (due, mut taken) = (cluster.rows(due).await, HashSet::new());
-    eventually("the receiver has taken every event", async || {
-        let posts = receiver.take().into_iter().filter(|post| post.answered == Some(200));
-        taken.extend(posts.map(|post| json!({"id": post.header("webhook-id")})));
-        due.iter().all(|event| taken.contains(event))
+    let mut due = HashSet::<Value>::from_iter(cluster.rows(due).await);
+    run.note("events that a failing receiver took", due.len());
+    work_off("the receiver has taken every event", async || {
+        for post in receiver.take().into_iter().filter(|post| post.answered == Some(200)) {
+            due.remove(&json!({"id": post.header("webhook-id")}));
+        }
+        due.len()
     })
     .await;
     tasks.shutdown().await;
-    run.note("events that a failing receiver took", due.len());
     run.report(&["kills of serve", "freezes", "events that a failing receiver took"]);
     audit(records, &cluster).await;
 }

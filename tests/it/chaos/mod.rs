@@ -50,6 +50,19 @@ fn plan(part: &str, percent: usize) -> (Rng, usize) {
     (Rng::with_seed(seed as u64), size)
 }
 
+/// Waits until none is `left`, for as long as they get fewer. A large run can end far behind.
+async fn work_off(what: &str, mut left: impl AsyncFnMut() -> usize) {
+    let mut fewest = left().await;
+    while fewest > 0 {
+        let before = fewest;
+        eventually(what, async || {
+            fewest = left().await;
+            fewest < before
+        })
+        .await;
+    }
+}
+
 /// What the parts of a run share.
 struct Run {
     rig: Rig,

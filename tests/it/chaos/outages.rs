@@ -33,7 +33,8 @@ async fn restart(run: &Run, cluster: &mut Cluster, longest: Duration, mut rng: R
             sleep(Duration::from_millis(10)).await;
         }
         let how = if n % 2 == 0 { Shutdown::Fast } else { Shutdown::Immediate };
-        println!("{:>8} commands: {how:?} shutdown", run.commands.load(Relaxed));
+        let (sent, after) = (run.commands.load(Relaxed), run.started.elapsed());
+        println!("{sent:>8} commands in {after:.0?}: {how:?} shutdown");
         run.note(&format!("{how:?} shutdowns of Postgres"), 1);
         let exhausted = run.rig.sqs.exhausted();
         cluster.stop(how).await;
@@ -55,7 +56,7 @@ async fn spoil_connections(run: &Run, mut rng: Rng) {
         let how = rng.choice([Break::CutBefore, Break::CutAfter]);
         let mut cut = run.rig.proxy.break_at(statement.unwrap(), how.unwrap());
         run.rig.sqs.spoil(SendFault::FailEntry(rng.usize(..3)));
-        sleep(Duration::from_millis(rng.u64(..400))).await;
+        sleep(Duration::from_millis(rng.u64(..400) * run.rarity() as u64)).await;
         run.note("cut connections", cut.try_recv().is_ok().into());
     }
 }

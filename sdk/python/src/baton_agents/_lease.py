@@ -29,7 +29,7 @@ class Lease:
         self.over.set_running_or_notify_cancel()
         self._wanted = wanted
         self._turn = asyncio.Lock()
-        self._beating = submit(self._beat())
+        self._beating = asyncio.create_task(self._beat())
 
     def save(self, **body: Any) -> Future[None]:
         return submit(self._send("heartbeat", self._body(body), retry_seconds=math.inf))
@@ -46,7 +46,8 @@ class Lease:
         async def drop() -> None:
             self._close(None)
 
-        submit(drop())
+        if not self.over.done():
+            submit(drop())
 
     def _body(self, body: dict[str, Any]) -> bytes:
         return dumps(present(lease=self.claim.lease, **body))

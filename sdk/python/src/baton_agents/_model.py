@@ -1,5 +1,6 @@
 """The base of the wire's types, and JSON as this package writes it."""
 
+import functools
 import hashlib
 import json
 from typing import Any
@@ -9,6 +10,8 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import to_jsonable_python
 
 from ._english import ENUMERATED, FIELDS, VALUES
+
+_camel = functools.lru_cache(to_camel)
 
 
 class Model(BaseModel):
@@ -28,7 +31,7 @@ class Model(BaseModel):
 
 def present(**fields: Any) -> dict[str, Any]:
     """Those that are not None, under the wire's names."""
-    return {to_camel(name): value for name, value in fields.items() if value is not None}
+    return {_camel(name): value for name, value in fields.items() if value is not None}
 
 
 def _plain(value: Any) -> Any:

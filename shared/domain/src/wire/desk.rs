@@ -30,7 +30,7 @@ super::views! {
 
     pub struct InboxPage {
         pub items: Vec<InboxItem>,
-        /// How many match, on every page together.
+        /// How many match, on every page together. Counting stops at 1,000.
         pub total: u64,
         /// Pass it as `cursor` for the next page. Null at the end.
         pub next_cursor: Option<Uuid>,

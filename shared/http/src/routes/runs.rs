@@ -110,10 +110,10 @@ struct Wait {
 }
 
 async fn message(call: Call, Query(Wait { wait_seconds }): Query<Wait>) -> Reply<view::Message> {
-    let id = call.id("messageId")?;
-    let look = || async { call.session().await?.message(id).await };
+    let (id, session, project) = (call.id("messageId")?, call.id("sessionId")?, call.project_id()?);
+    let look = || call.api.store.message(&call.caller, project, session, id);
     let has_news = |it: &view::Message| !it.status.is_under_way();
-    let topics = vec![Topic::Messages(call.id("sessionId")?)];
+    let topics = vec![Topic::Messages(session)];
     let awaited = Awaited { seconds: wait_seconds, topics, line: None };
     Ok(Json(call.wait_for(awaited, look, has_news).await?))
 }

@@ -22,7 +22,7 @@ const NOTES_AT_ONCE: i32 = 5000;
 
 impl Writes {
     pub(crate) fn feed_notes(&mut self, notes: &BTreeMap<ProjectId, Vec<Entry>>) {
-        if notes.is_empty() {
+        if !self.wants(("feed_notes", "insert"), notes.len()) {
             return;
         }
         // An array's elements cannot be arrays of different lengths, so each note is a slice of all the entries.

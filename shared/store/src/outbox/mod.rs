@@ -135,7 +135,7 @@ impl Store {
         mut rows: Vec<Outgoing>,
         now: Timestamp,
     ) -> Result<Enqueued, Failure> {
-        if rows.is_empty() {
+        if !writes.wants(("outbox", "insert"), rows.len()) {
             return writes.execute(tx).await.map(|()| Enqueued::default());
         }
         writes.part("insert into outbox (id, queue, message_group, body, command_id, trace, letter_id, created_at, receives) select *, ");

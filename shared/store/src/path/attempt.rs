@@ -80,7 +80,7 @@ impl Store {
         let named = ready.iter().flat_map(|(_, Job { request, .. })| {
             Scope::named(request).map(|read| (request.project_id, (&read).into()))
         });
-        load(tx, named.collect(), &mut states).await?;
+        load(tx, named.collect(), None, &mut states).await?;
 
         let scoped = ready.into_iter().map(|(i, job)| {
             let scope = Scope::of(&job.request, states.entry(job.request.project_id).or_default());
@@ -115,7 +115,7 @@ impl Store {
                 .map(|id| (*project, load::tombstone(id)))
         });
         let lookups = reads.chain(tombstones).collect();
-        load(tx, lookups, &mut states).await?;
+        load(tx, lookups, self.usual.of(jobs), &mut states).await?;
 
         // Read under the locks, so that within a destination time never runs backwards.
         let now = self.clock.now();
@@ -192,7 +192,7 @@ pub(super) async fn write(
         Some((request.project_id, attempt.as_deref().filter(|_| unheard)?, &outcome.answer))
     });
 
-    let mut writes = Writes::default();
+    let mut writes = Writes::with(store.usual.of(jobs));
     writes.changes(&before, &after);
     writes.events(&events);
     let notes = if store.has_feed { notes(&done, &before, &after) } else { BTreeMap::new() };

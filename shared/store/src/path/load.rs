@@ -8,7 +8,10 @@ use baton_domain::{
 use sqlx::{PgConnection, Postgres, QueryBuilder, Row};
 use uuid::Uuid;
 
-use super::column::{Columns, Stored};
+use super::{
+    Usual,
+    column::{Columns, Stored},
+};
 use crate::Failure;
 
 pub type States = BTreeMap<ProjectId, State>;
@@ -23,9 +26,15 @@ pub struct Lookup {
 
 type Keep = fn(&mut State, &str) -> serde_json::Result<()>;
 
+/// What becomes of a lookup's rows, and how many texts it takes.
+pub type Shape = (Keep, usize);
+
+pub fn keep<R: Stored>(state: &mut State, row: &str) -> serde_json::Result<()> {
+    parse_stored(row).map(|row| drop(R::table_mut(state).put(row)))
+}
+
 pub fn rows_of<R: Stored>(condition: &'static str) -> Lookup {
-    let keep: Keep = |state, row| parse_stored(row).map(|row| drop(R::table_mut(state).put(row)));
-    Lookup { table: R::TABLE, condition, texts: Vec::new(), keep }
+    Lookup { table: R::TABLE, condition, texts: Vec::new(), keep: keep::<R> }
 }
 
 /// All of the project's.
@@ -203,7 +212,8 @@ pub async fn find(
     lookups: Vec<Lookup>,
 ) -> Result<State, Failure> {
     let mut states = States::new();
-    load(tx, lookups.into_iter().map(|lookup| (project, lookup)).collect(), &mut states).await?;
+    let lookups = lookups.into_iter().map(|lookup| (project, lookup));
+    load(tx, lookups.collect(), None, &mut states).await?;
     Ok(states.remove(&project).unwrap_or_default())
 }
 
@@ -211,22 +221,26 @@ pub async fn find(
 pub async fn load(
     tx: &mut PgConnection,
     lookups: Vec<(ProjectId, Lookup)>,
+    usual: Option<Usual>,
     states: &mut States,
 ) -> Result<(), Failure> {
-    let mut alike = BTreeMap::<_, (Keep, Vec<(Uuid, Vec<String>)>)>::new();
+    let (mut shapes, mut keys) = (BTreeMap::new(), BTreeMap::<_, Vec<(Uuid, Vec<String>)>>::new());
     for (project, Lookup { table, condition, texts, keep }) in lookups {
-        let (_, keys) = alike.entry((table, condition)).or_insert((keep, Vec::new()));
-        let key = (project.0, texts);
+        shapes.insert((table, condition), (keep, texts.len()));
+        let (keys, key) = (keys.entry((table, condition)).or_default(), (project.0, texts));
         keys.extend((!keys.contains(&key)).then_some(key));
     }
-    if alike.is_empty() {
+    if shapes.is_empty() {
         return Ok(());
     }
+    if let Some(usual) = usual {
+        shapes = usual.lookups(shapes);
+    }
     let mut sql = QueryBuilder::<Postgres>::default();
-    for (i, ((table, condition), (_, keys))) in alike.iter().enumerate() {
+    for (i, (part @ (table, condition), &(_, texts))) in shapes.iter().enumerate() {
         sql.push(if i == 0 { "" } else { " union all " });
         sql.push(format_args!("select {i}, k.project, to_json(found)::text"));
-        let (mut columns, texts) = (Columns::of(&mut sql, keys), keys[0].1.len());
+        let mut columns = Columns::of(&mut sql, keys.get(part).map_or(&[][..], Vec::as_slice));
         columns.add(|(project, _)| *project);
         (0..texts).for_each(|n| columns.add(|(_, texts)| texts[n].as_str()));
         let owner = if *table == "projects" { "id" } else { "project_id" };
@@ -235,7 +249,7 @@ pub async fn load(
             ", lateral (select * from {table} where {condition} offset 0) found where found.{owner} = k.project"
         ));
     }
-    let keeps: Vec<_> = alike.values().map(|(keep, _)| keep).collect();
+    let keeps: Vec<_> = shapes.values().map(|(keep, _)| keep).collect();
     for row in sql.build().fetch_all(tx).await? {
         let state = states.entry(ProjectId(row.try_get(1)?)).or_default();
         keeps[row.try_get::<i32, _>(0)? as usize](state, row.try_get(2)?)?;

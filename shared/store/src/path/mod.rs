@@ -9,6 +9,7 @@ pub(crate) mod load;
 pub(crate) mod lock;
 mod tables;
 mod together;
+mod usual;
 mod write;
 
 use std::collections::{HashSet, VecDeque};
@@ -17,6 +18,7 @@ use baton_domain::{LetterId, Outcome, Request};
 use sqlx::PgConnection;
 pub(crate) use together::Waiting;
 use tokio::time::Instant;
+pub(crate) use usual::Usual;
 pub(crate) use write::Writes;
 
 use crate::{Failure, Store, failure::in_time, outbox::Enqueued};

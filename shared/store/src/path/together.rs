@@ -1,7 +1,7 @@
 //! Makes one slice of the requests that wait at the same moment, in a process that serves many.
 //!
-//! Only a few slices run at once. A request that finds a lane free starts straight away, so the
-//! slices grow with the load and nothing waits for company.
+//! Only a few slices run at once, and a request that finds none running starts straight away. So the
+//! slices grow with the load, and one that is alone waits for nothing.
 
 use std::{
     collections::HashSet,
@@ -41,22 +41,31 @@ struct Waiter {
     answer: oneshot::Sender<Result<Outcome, Failure>>,
 }
 
+impl Lanes {
+    /// A slice costs about as much as five of its requests, so a small one does not start beside large ones.
+    fn is_worth_a_slice(&self) -> bool {
+        self.requests.len() >= self.groups.len().min(LARGEST_SLICE)
+    }
+}
+
 impl Waiting {
     /// Says whether a lane is to be opened for it.
     fn add(&self, waiter: Waiter) -> bool {
         let mut lanes = self.lanes();
         lanes.requests.push(waiter);
-        let is_free = lanes.open < LANES;
+        let is_free = lanes.open < LANES && lanes.is_worth_a_slice();
         lanes.open += usize::from(is_free);
         is_free
     }
 
     /// Exchanges a lane's last `groups` for those of its next slice. With none, the lane is closed.
     fn next_slice(&self, groups: &mut HashSet<String>) -> Option<Vec<Waiter>> {
-        let Lanes { open, requests, groups: running } = &mut *self.lanes();
-        running.retain(|group| !groups.contains(group));
+        let mut lanes = self.lanes();
+        lanes.groups.retain(|group| !groups.contains(group));
+        let most = if lanes.is_worth_a_slice() { LARGEST_SLICE } else { 0 };
+        let Lanes { open, requests, groups: running } = &mut *lanes;
         let free = requests.extract_if(.., |it| !running.contains(&it.job.group));
-        let slice = Vec::from_iter(free.take(LARGEST_SLICE));
+        let slice = Vec::from_iter(free.take(most));
         *groups = slice.iter().map(|it| it.job.group.clone()).collect();
         running.extend(groups.iter().cloned());
         *open -= usize::from(slice.is_empty());

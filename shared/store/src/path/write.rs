@@ -9,6 +9,7 @@ use sqlx::{PgConnection, Postgres, QueryBuilder};
 use super::{
     column::{Columns, Stored},
     load::States,
+    usual::{Part, Usual},
 };
 use crate::Failure;
 
@@ -17,9 +18,19 @@ use crate::Failure;
 pub struct Writes {
     pub sql: QueryBuilder<Postgres>,
     parts: usize,
+    usual: Option<Usual>,
 }
 
 impl Writes {
+    pub(super) fn with(usual: Option<Usual>) -> Self {
+        Self { usual, ..Self::default() }
+    }
+
+    /// Whether the statement is to have a part that writes so many `rows`.
+    pub fn wants(&self, part: Part, rows: usize) -> bool {
+        self.usual.as_ref().map_or(rows > 0, |usual| usual.has_write(part, rows > 0))
+    }
+
     /// Begins the next part. Its text may go on through `sql`.
     pub fn part(&mut self, start: impl std::fmt::Display) {
         let before = if self.parts == 0 { "with" } else { ")," };
@@ -55,7 +66,7 @@ impl Writes {
         }
         let table = R::TABLE;
         // A plain insert: were a row missed by the load, this fails instead of overwriting it.
-        if !added.is_empty() {
+        if self.wants((table, "insert"), added.len()) {
             let columns = [R::KEY, R::FIXED, R::CHANGING].concat();
             self.part(format_args!("insert into {table} ({}) select *", columns.join(", ")));
             self.rows(&added, &columns);
@@ -66,7 +77,7 @@ impl Writes {
             let same_key: Vec<_> = R::KEY.iter().map(|key| format!("{key} = new.{key}")).collect();
             format!("(select ctid from {table} where {})", same_key.join(" and "))
         };
-        if !changed.is_empty() {
+        if self.wants((table, "update"), changed.len()) {
             let columns = R::CHANGING.join(", ");
             self.part(format_args!(
                 "update {table} old set ({columns}) = row(new.{}) from ",
@@ -76,7 +87,7 @@ impl Writes {
             self.rows(&changed, &[R::KEY, R::CHANGING].concat());
             self.sql.push(" offset 0) new where old.ctid = new.address");
         }
-        if !removed.is_empty() {
+        if self.wants((table, "delete"), removed.len()) {
             self.part(format_args!(
                 "delete from {table} where ctid = any (array(select {}",
                 address()
@@ -94,7 +105,7 @@ impl Writes {
     }
 
     pub(super) fn events(&mut self, events: &[&Event]) {
-        if events.is_empty() {
+        if !self.wants(("events", "insert"), events.len()) {
             return;
         }
         self.part(
@@ -118,7 +129,7 @@ impl Writes {
         let last = BTreeMap::from_iter(filings.map(|it| ((it.session_id, it.owner), it)));
         let (kept, dropped): (Vec<_>, Vec<_>) =
             last.into_values().partition(|it| it.document.is_some());
-        if !kept.is_empty() {
+        if self.wants(("documents", "insert"), kept.len()) {
             self.part("insert into documents (session_id, owner, body) select *");
             let mut columns = self.unnest(&kept);
             columns.add(|it| it.session_id.0);
@@ -128,7 +139,7 @@ impl Writes {
                 .named("new")
                 .push(" on conflict (session_id, owner) do update set body = excluded.body");
         }
-        if !dropped.is_empty() {
+        if self.wants(("documents", "delete"), dropped.len()) {
             self.part(
                 "delete from documents where ctid = any (array(
                      select (select ctid from documents where (session_id, owner) = (old.session_id, old.owner))",
@@ -145,7 +156,7 @@ impl Writes {
         answers: &[(ProjectId, &str, &Answer)],
         now: Timestamp,
     ) {
-        if answers.is_empty() {
+        if !self.wants(("unstored_answers", "insert"), answers.len()) {
             return;
         }
         self.part(

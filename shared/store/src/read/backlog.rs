@@ -16,7 +16,7 @@ struct Described {
 
 impl Reader<'_> {
     pub async fn stories(self, asked: &PageQuery) -> Result<Page<view::Story>, Refusal> {
-        let list = List { from: "stories", key: &[("id", "text")], ..List::BY_ID };
+        let list = List { from: "stories", key: &[("id", "text")], is_large: true, ..List::BY_ID };
         let page = list.page(asked).bind(self.project.id.0);
         self.end_with(page, |it: Story| (&it).into()).await
     }
@@ -33,6 +33,7 @@ impl Reader<'_> {
             ) as description, array(
                 select story_id from citations where (project_id, rule_id) = (it.project_id, it.id) order by story_id
             ) as stories",
+            is_large: true,
             ..List::BY_ID
         };
         let counted = find(&mut self.tx, self.project.id, vec![all::<RuleCount>()]).await?;

@@ -106,7 +106,8 @@ impl SessionReader<'_> {
     /// Every status, oldest first.
     pub async fn handoffs(self, asked: &PageQuery) -> Result<Page<view::JudgedHandoff>, Refusal> {
         let key = &[("seq", "bigint"), ("id", "uuid")];
-        let page = List { filter: "session_id = $3", key, ..HANDOFFS }.page(asked);
+        let page =
+            List { filter: "session_id = $3", key, commits_in_order: true, ..HANDOFFS }.page(asked);
         let page = page.bind(self.session.id.0).bind(DateTime::from(self.reader.now));
         let page = page.bind(self.reader.project.is_per_session());
         let policy = self.reader.project.policy_in_force();

@@ -9,52 +9,97 @@ use baton_domain::{
 };
 use chrono::DateTime;
 use serde::Deserialize;
-use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
 use super::{InboxQuery, Reader, contains, page::size_in_response};
 use crate::{Failure, Store};
 
-/// It reads all that waits, which also counts it. Ids rise with time. An offer past its deadline, or of a
-/// session that has ended, waits for nobody.
-const SQL: &str = "
-    with own as (
-        select p.id, m.role, p.policy ->> 'scope' = 'session' as is_apart
-        from members m join projects p on p.id = m.project_id
-        where m.user_id = $1 and m.role is not null and ($2::uuid is null or p.id = $2)
-    ), found as materialized (
-        select it.id, own.id as project, own.role, it.session_id, it.seq, it.is_open, it.kind
-        from own, lateral (
-            select id, session_id, seq, true, 'approval', agent, agent, action, arguments from approvals
-            where $3::uuid[] is null and project_id = own.id and status = 'pending' and coalesce(expires_at > $4, true)
-            union all
-            select id, session_id, seq, true, 'handoff', from_agent, to_agent, artifact_id, context from handoffs h
-            where $3::uuid[] is null and project_id = own.id and status = 'offered' and coalesce(expires_at > $4, true)
-              and (own.is_apart or (select status not in ('closed', 'closed_abnormally') from sessions where id = h.session_id))
-            union all
-            select id, session_id, seq, status = 'pending', 'approval', agent, agent, action, arguments from approvals
-            where id = any ($3) and project_id is not distinct from own.id
-            union all
-            select id, session_id, seq, status = 'offered', 'handoff', from_agent, to_agent, artifact_id, context from handoffs
-            where id = any ($3) and project_id is not distinct from own.id
-        ) it (id, session_id, seq, is_open, kind, asker, agent, name, details)
-        where ($5::text is null or it.kind = $5) and ($6::text is null or $6 in (it.asker, it.agent))
-          and ($7::uuid is null or it.session_id = $7)
-          and ($8::text is null or concat_ws(' ', it.asker, it.agent, it.name, it.details, it.id, it.session_id) ilike $8
-               or (select search_text like $9 from sessions where id = it.session_id))
-    )
-    select (select count(*) from found), to_json(array(
-        select json_build_object(
-            'id', id, 'role', role, 'project', project,
-            'settled_by', (
-                select json_build_object('kind', actor_kind, 'id', actor_id) from events
-                where not is_open and session_id = page.session_id and seq > page.seq and type like kind || '.%'
-                  and type <> 'handoff.auto_accept_failed' and payload ->> (kind || 'Id') = page.id::text
-                order by seq limit 1
+/// Counting more would make a read slower the more there is to decide.
+const COUNTED: usize = 1000;
+
+/// What waits in one table, with the columns that [`Source::matching`] names.
+struct Source {
+    rows: &'static str,
+    waits: &'static str,
+    /// Its index has what waits in the project `own` in order only within each of these `part`s.
+    parts: &'static str,
+    in_part: &'static str,
+}
+
+/// An offer past its deadline, or of a session that has ended, waits for nobody.
+const SOURCES: [Source; 2] = [
+    Source {
+        rows: "select id, session_id, seq, status = 'pending', 'approval', agent, agent, action, arguments from approvals",
+        waits: "status = 'pending' and coalesce(expires_at > $4, true)",
+        parts: "select",
+        in_part: "true",
+    },
+    Source {
+        rows: "select id, session_id, seq, status = 'offered', 'handoff', from_agent, to_agent, artifact_id, context from handoffs h",
+        waits: "status = 'offered' and coalesce(expires_at > $4, true)
+            and (own.is_apart or (select status not in ('closed', 'closed_abnormally') from sessions where id = h.session_id))",
+        parts: r#"
+            with recursive hop (agent) as (
+                select '' collate "C"
+                union all
+                select (select min(to_agent) from handoffs where project_id = own.id and status = 'offered' and to_agent > hop.agent)
+                from hop where hop.agent is not null
             )
+            select agent from hop where agent > ''"#,
+        in_part: "to_agent = part.agent",
+    },
+];
+
+impl Source {
+    /// Its rows that the query asks for. `some` goes on from the condition of each part, to say which of them.
+    fn matching(&self, query: &InboxQuery, some: &str) -> String {
+        const OWN: &str = "project_id is not distinct from own.id";
+        let Self { rows, waits, parts, in_part } = *self;
+        let (parts, found) = match (&query.ids, query.session_id) {
+            (Some(_), _) => ("select", format!("id = any ($3) and {OWN} offset 0")),
+            (_, Some(_)) => ("select", format!("session_id = $7 and {OWN} and {waits} offset 0")),
+            _ => (parts, format!("project_id = own.id and {in_part} and {waits}")),
+        };
+        format!(
+            "select it.id, own.id as project, own.role, it.session_id, it.seq, it.is_open, it.kind
+             from own, lateral ({parts}) part, lateral (
+                 select * from ({rows} where {found}) it (id, session_id, seq, is_open, kind, asker, agent, name, details)
+                 where ($5::text is null or it.kind = $5) and ($6::text is null or $6 in (it.asker, it.agent))
+                   and ($7::uuid is null or it.session_id = $7)
+                   and ($8::text is null or concat_ws(' ', it.asker, it.agent, it.name, it.details, it.id, it.session_id) ilike $8
+                        or (select search_text like $9 from sessions where id = it.session_id))
+                   {some}
+             ) it"
         )
-        from (select * from found where id > $10 order by id limit $11) page order by id
-    ))";
+    }
+}
+
+/// The count, and a page. Ids rise with time.
+fn sql(query: &InboxQuery) -> String {
+    let [all, next] = ["offset 0", "and id > $10 order by id limit $11"]
+        .map(|some| SOURCES.each_ref().map(|it| it.matching(query, some)).join(" union all "));
+    format!(
+        "with own as (
+             select p.id, m.role, p.policy ->> 'scope' = 'session' as is_apart
+             from members m join projects p on p.id = m.project_id
+             where m.user_id = $1 and m.role is not null and ($2::uuid is null or p.id = $2)
+         )
+         select (select count(*) from ({all} limit {counted}) it), to_json(array(
+             select json_build_object(
+                 'id', id, 'role', role, 'project', project,
+                 'settled_by', (
+                     select json_build_object('kind', actor_kind, 'id', actor_id) from events
+                     where not is_open and session_id = page.session_id and seq > page.seq and type like kind || '.%'
+                       and type <> 'handoff.auto_accept_failed' and payload ->> (kind || 'Id') = page.id::text
+                     order by seq limit 1
+                 )
+             )
+             from ({next} order by id limit $11) page order by id
+         ))",
+        counted = COUNTED,
+    )
+}
 
 #[derive(Deserialize)]
 struct Found {
@@ -68,7 +113,7 @@ impl Store {
     pub async fn inbox(&self, user: &UserId, query: &InboxQuery) -> Result<InboxPage, Refusal> {
         let (mut tx, now) = (self.db.snapshot_by_key().await?, self.now());
         let text = Some(query.q.as_str()).filter(|it| !it.is_empty());
-        let find = sqlx::query_as(SQL)
+        let find = sqlx::query_as(AssertSqlSafe(sql(query)))
             .bind(user.as_str())
             .bind(query.project_id.map(|it| it.0))
             .bind(query.ids.as_ref().map(|it| &it.0))

@@ -1,4 +1,4 @@
-//! Reads. Each goes through a [`Reader`], which exists only for a caller who may see the project.
+//! Reads. A [`Reader`] exists only for a caller who may see the project.
 
 mod approvals;
 mod areas;
@@ -79,15 +79,8 @@ impl Store {
             lookups.push((&Read::Member(user.clone())).into());
         }
         let state = find(&mut tx, project, lookups).await?;
-        let allowed = match (state.project(), caller) {
-            (None, _) => Err(Refusal::not_found("project", project)),
-            (Some(project), Caller::Engine | Caller::Worker(_)) => Ok(project),
-            (Some(project), Caller::User(user)) => {
-                authorize(state.role_of(user), least).map(|()| project)
-            }
-        };
-        match allowed {
-            Ok(project) => Ok(Reader { tx, project: project.clone(), now: self.now() }),
+        match project_in(&state, project, caller, least) {
+            Ok(project) => Ok(Reader { tx, project, now: self.now() }),
             Err(refusal) => Err(refuse(tx, refusal).await),
         }
     }
@@ -127,10 +120,9 @@ impl<'a> Reader<'a> {
     pub async fn session(mut self, id: SessionId) -> Result<SessionReader<'a>, Refusal> {
         let lookup = rows_of::<Session>("id = k.a::uuid").by(id);
         let found = find(&mut self.tx, self.project.id, vec![lookup, load::tombstone(id)]).await?;
-        match (found.tombstones.get(&id), found.sessions.get(&id)) {
-            (Some(tombstone), _) => Err(refuse(self.tx, tombstone.refusal()).await),
-            (None, Some(session)) => Ok(SessionReader { session: session.clone(), reader: self }),
-            (None, None) => Err(refuse(self.tx, Refusal::not_found("session", id)).await),
+        match session_in(&found, id) {
+            Ok(session) => Ok(SessionReader { session, reader: self }),
+            Err(refusal) => Err(refuse(self.tx, refusal).await),
         }
     }
 
@@ -217,6 +209,27 @@ impl<'a> Reader<'a> {
     async fn with(mut self, lookups: Vec<Lookup>) -> Result<(Arc<Project>, State), Failure> {
         let state = find(&mut self.tx, self.project.id, lookups).await?;
         self.tx.commit().await.map(|()| (self.project, state))
+    }
+}
+
+/// The project, if the caller may see it. A person needs at `least` that role.
+fn project_in(
+    found: &State,
+    id: ProjectId,
+    caller: &Caller,
+    least: Role,
+) -> Result<Arc<Project>, Refusal> {
+    let project = found.project().ok_or_else(|| Refusal::not_found("project", id))?;
+    if let Caller::User(user) = caller {
+        authorize(found.role_of(user), least)?;
+    }
+    Ok(project.clone())
+}
+
+fn session_in(found: &State, id: SessionId) -> Result<Arc<Session>, Refusal> {
+    match found.tombstones.get(&id) {
+        Some(tombstone) => Err(tombstone.refusal()),
+        None => found.sessions.get(&id).cloned().ok_or_else(|| Refusal::not_found("session", id)),
     }
 }
 

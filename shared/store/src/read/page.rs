@@ -35,6 +35,8 @@ pub(crate) struct List<'sql> {
     pub before_born: &'static str,
     /// Newest first. New rows then come before its first page, so a cursor has none to catch up with.
     pub is_backwards: bool,
+    /// Its key is drawn under a lock, so again no row appears behind a cursor.
+    pub commits_in_order: bool,
 }
 
 impl List<'_> {
@@ -47,6 +49,7 @@ impl List<'_> {
         is_large: false,
         before_born: "project_id = $3",
         is_backwards: false,
+        commits_in_order: false,
     };
 
     pub fn page<'a>(&self, asked: &'a PageQuery) -> Paged<'a> {
@@ -82,11 +85,9 @@ impl List<'_> {
         );
         // `offset 0` keeps the planner to the index on `born`.
         let fence = if self.is_large { format!("and {before_born} offset 0") } else { "".into() };
-        format!(
-            "select to_json(shown)::text, json_build_array({key_as_texts}::text)::text, it.under, pg_current_snapshot()::text
-             from (
-                 select *, null::bigint as under from ({ahead}) it
-                 union all
+        let committed_late = if goes_on && !self.is_backwards && !self.commits_in_order {
+            format!(
+                "union all
                  select it.*, under.n
                  from (
                      select xid, xid from pg_snapshot_xip({oldest}) xid
@@ -99,12 +100,18 @@ impl List<'_> {
                      from jsonb_array_elements($1::jsonb) with ordinality steps (step, n)
                      where ({key}) <= ({step_key}) order by n limit 1
                  ) under
-                 where {catches_up} and {filter} and not pg_visible_in_snapshot(it.born, under.seen)
-                 order by {columns} limit $2
+                 where {filter} and not pg_visible_in_snapshot(it.born, under.seen)",
+                step_key = key_of("step"),
+            )
+        } else {
+            String::new()
+        };
+        format!(
+            "select to_json(shown)::text, json_build_array({key_as_texts}::text)::text, it.under, pg_current_snapshot()::text
+             from (
+                 select *, null::bigint as under from ({ahead}) it {committed_late} order by {columns} limit $2
              ) it, lateral (select {select}) shown
              order by {order}",
-            catches_up = !self.is_backwards,
-            step_key = key_of("step"),
             key_as_texts = key.replace(',', "::text,"),
             columns = order.replace("it.", ""),
         )

@@ -1,16 +1,23 @@
 //! A project's runs, and a session's messages.
 
 use baton_domain::{
-    Caller, MessageId, Read, Reason, Refusal, Run, RunId, RunStatus, SessionMessage,
+    Caller, Member, MessageId, Project, ProjectId, Read, Reason, Refusal, Role, Run, RunId,
+    RunStatus, Session, SessionId, SessionMessage, State, Tombstone,
     desk::AgentRuns,
     free::Exact,
     listing::{ListedMessage, Page},
     view,
 };
 use serde::Deserialize;
+use sqlx::Row;
 
-use super::{List, MessageQuery, PageQuery, Reader, RunQuery, SessionReader, rows};
-use crate::{Failure, path::load::rows_of};
+use super::{
+    List, MessageQuery, PageQuery, Reader, RunQuery, SessionReader, project_in, rows, session_in,
+};
+use crate::{
+    Failure, Store,
+    path::load::{keep, rows_of},
+};
 
 /// The index is in order only within a status, so this takes a page of each and merges those.
 const RUNS: List = List {
@@ -40,6 +47,7 @@ const MESSAGES: List = List {
     filter: "session_id = $3",
     key: &[("seq", "bigint")],
     select: "it as message, (select body::json from documents where (session_id, owner) = (it.session_id, it.id)) as content",
+    commits_in_order: true,
     ..List::BY_ID
 };
 
@@ -118,11 +126,38 @@ impl SessionReader<'_> {
             })
             .await
     }
+}
 
-    pub async fn message(self, id: MessageId) -> Result<view::Message, Refusal> {
-        let (_, state) =
-            self.reader.with(vec![rows_of::<SessionMessage>("id = k.a::uuid").by(id)]).await?;
-        let message = state.messages.iter().find(|it| it.session_id == self.session.id);
-        message.map(Into::into).ok_or_else(|| Refusal::not_found("message", id))
+impl Store {
+    /// In one round trip, since whoever waits for an answer asks again and again.
+    pub async fn message(
+        &self,
+        caller: &Caller,
+        project: ProjectId,
+        session: SessionId,
+        id: MessageId,
+    ) -> Result<view::Message, Refusal> {
+        let user = if let Caller::User(user) = caller { Some(user.as_str()) } else { None };
+        let query = || {
+            let query = sqlx::query("select * from message_in($1, $2, $3, $4)");
+            query.bind(project.0).bind(user).bind(session.0).bind(id.0)
+        };
+        let (row, mut found) = (self.db.glance(query).await?, State::default());
+        let columns = [
+            keep::<Project>,
+            keep::<Member>,
+            keep::<Tombstone>,
+            keep::<Session>,
+            keep::<SessionMessage>,
+        ];
+        for (i, keep) in columns.into_iter().enumerate() {
+            if let Some(stored) = row.try_get(i).map_err(Failure::from)? {
+                keep(&mut found, stored).map_err(Failure::from)?;
+            }
+        }
+        project_in(&found, project, caller, Role::Viewer)?;
+        session_in(&found, session)?;
+        let message = found.messages.get(&id).ok_or_else(|| Refusal::not_found("message", id))?;
+        Ok(message.as_ref().into())
     }
 }

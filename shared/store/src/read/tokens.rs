@@ -1,8 +1,9 @@
 //! A project's tokens.
 
 use baton_domain::{Caller, ProjectId, Refusal, Role, Token, listing::Page, view};
+use sqlx::Row;
 
-use super::{List, PageQuery, rows};
+use super::{List, PageQuery};
 use crate::{Failure, Store};
 
 impl Store {
@@ -20,8 +21,7 @@ impl Store {
 
     /// Read anew each time, so that revoking one takes effect at once.
     pub async fn token(&self, hash: &str) -> Result<Option<Token>, Failure> {
-        let query = sqlx::query_scalar("select to_json(it)::text from tokens it where hash = $1")
-            .bind(hash);
-        Ok(rows(self.db.snapshot_by_key().await?, query).await?.pop())
+        let row = self.db.glance(|| sqlx::query("select token_with($1)").bind(hash)).await?;
+        Ok(row.try_get::<Option<&str>, _>(0)?.map(serde_json::from_str).transpose()?)
     }
 }
