@@ -5,7 +5,7 @@ import { NamesContext, PolicyContext, useMay } from "../hooks/context";
 import { useQuery } from "../hooks/useQuery";
 import { Empty, Loaded, Notice } from "../ui/states";
 import { Card } from "./Card";
-import { type Filter, isEditable } from "./item";
+import { type Filter, howMany, isEditable } from "./item";
 import { focusCard, useCardKeys } from "./keys";
 import { Waiting } from "./Waiting";
 

@@ -6,6 +6,7 @@ import type { Session, Wire } from "../api/types";
 import { usePolicy } from "../hooks/context";
 import { LIVE_MS, useQuery } from "../hooks/useQuery";
 import { href } from "../hooks/useRoute";
+import { howMany } from "../inbox/item";
 import { NoWorker } from "../runs/NoWorker";
 import { agents, LIVE, runs } from "../runs/reads";
 import { Agent } from "../ui/Agent";

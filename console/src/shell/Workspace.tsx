@@ -6,6 +6,7 @@ import { NamesContext, PolicyContext, ProjectContext, useUser } from "../hooks/c
 import { useQuery } from "../hooks/useQuery";
 import { useRoute } from "../hooks/useRoute";
 import { Inbox } from "../inbox/Inbox";
+import { howMany } from "../inbox/item";
 import { type Scope, useScope } from "../inbox/useScope";
 import { DeadLetters } from "../letters/DeadLetters";
 import { Policy } from "../policy/Policy";

@@ -46,8 +46,7 @@ impl Target {
     /// An option outranks the environment, whose tokens never go to a stack named by its folder.
     pub async fn api(&self, identity: Identity<'_>) -> Result<Api> {
         let Some(url) = self.url() else {
-            let usual = || setting("BATON_DIR").unwrap_or(DEFAULT_DIR.into()).into();
-            let stack = StackInfo::read(&self.dir.clone().unwrap_or_else(usual))?;
+            let stack = StackInfo::read(&stack_dir(&self.dir))?;
             return Api::local(&stack, identity).await;
         };
         Api::deployed(&url, identity)
@@ -84,6 +83,11 @@ impl Asker {
         };
         Ok((self.target.api(identity).await?, format!("{prefix}/projects/{project}")))
     }
+}
+
+/// For a `--dir` that excludes another option, which clap would have the variable exclude too.
+pub(crate) fn stack_dir(given: &Option<PathBuf>) -> PathBuf {
+    given.clone().unwrap_or_else(|| setting("BATON_DIR").unwrap_or(DEFAULT_DIR.into()).into())
 }
 
 fn setting(name: &str) -> Option<String> {

@@ -14,7 +14,8 @@ use super::caller::{self, Record, UNCOUNTED};
 use super::door::Door;
 use super::fleet::{Faults, Fleet};
 use super::{
-    PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, Run, audience, engine, operator, outages, plan, work_off,
+    PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, Run, audience, engine, operator, outages, plan,
+    work_off,
 };
 use crate::rig::{Cluster, Receiver, Rig, todays_functions};
 

@@ -93,3 +93,19 @@ async fn large_cards_come_in_more_pages_and_none_is_lost() {
     assert_eq!(world.user(VIEWER).page("/projects/inbox").await.0.len(), 15);
     assert_eq!(found(&world, "").await, offers);
 }
+
+#[tokio::test]
+async fn it_counts_up_to_a_thousand_and_its_pages_go_on_past_that() {
+    let world = World::new().await;
+    let imported = format!(
+        r#"insert into handoffs (id, project_id, session_id, from_agent, to_agent, status, actor)
+           select gen_random_uuid(), '{}', '{}', 'po', 'a' || n, 'offered', '{{"kind":"agent","id":"po"}}'
+           from generate_series(1, 1001) n"#,
+        world.project, world.session
+    );
+    world.database.execute(&imported).await;
+    let total = async |query| ok(world.user(VIEWER).get(query).await)["total"].take();
+    assert_eq!(total("/projects/inbox?limit=1").await, 1000);
+    assert_eq!(total("/projects/inbox?agent=a1001").await, 1);
+    assert_eq!(found(&world, "limit=200").await.len(), 1001);
+}

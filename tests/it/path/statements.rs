@@ -5,8 +5,10 @@ use std::io::Seek;
 use std::sync::Arc;
 
 use baton_domain::{Command, Origin, ProjectId, Queue, Request, SessionId, payload::IdleStep};
+use baton_store::Job;
 use serde_json::{Value, json};
 use tracing::instrument::WithSubscriber;
+use uuid::Uuid;
 
 use super::offer;
 use crate::support::{DEVELOPER, LEASE, OWNER, World, deadline, offer_to, ok};
@@ -49,6 +51,32 @@ async fn a_batch_of_ten_takes_as_many_statements_as_a_batch_of_one() {
     let (one, ()) = plans(world.consume(Queue::Offer, &batch[..1])).await;
     let (ten, ()) = plans(world.consume(Queue::Offer, &batch[1..])).await;
     assert_eq!((one.len(), ten.len()), (5, 5));
+}
+
+#[tokio::test]
+async fn batches_of_any_mix_share_their_statements() {
+    let world = explaining("off").await.populated().await;
+    let statements = async |kinds: &[&str]| {
+        let batch = kinds.iter().map(|&kind| {
+            let payload = match kind {
+                "story.put" => json!({"storyId": Uuid::new_v4(), "title": "A story", "businessRuleIds": []}),
+                "event.append" => {
+                    json!({"type": "agent.message", "actorKind": "agent", "actorId": "po", "payload": {}})
+                }
+                _ => json!({"provider": "local"}),
+            };
+            Request::decode(&world.command(kind, payload).to_string(), world.clock.now()).unwrap()
+        });
+        let batch = Vec::from_iter(batch.map(Job::from));
+        let (plans, outcomes) = plans(world.store.run(&batch, deadline())).await;
+        assert!(outcomes.iter().all(|it| it.as_ref().unwrap().answer.status < 300), "{outcomes:?}");
+        Vec::from_iter(plans.iter().map(|it| it["Query Text"].to_string()))
+    };
+    statements(&["story.put", "event.append", "repository.put"]).await;
+
+    let one_mix = statements(&["story.put", "event.append"]).await;
+    assert!(one_mix.iter().any(|it| it.contains("insert into stories")), "{one_mix:?}");
+    assert_eq!(statements(&["event.append", "repository.put"]).await, one_mix);
 }
 
 /// Takes every kind of row through its life.

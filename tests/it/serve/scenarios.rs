@@ -148,6 +148,7 @@ async fn send_needs_only_an_address_and_the_service_token(site: &Site, dir: &Pat
     let send = async |file: &Path, token: &str| {
         run(baton(&["send", "--api-url", &site.info.api_url])
             .arg(file)
+            .env("BATON_DIR", "elsewhere")
             .env("BATON_SERVICE_TOKEN", token))
         .await
     };

@@ -13,9 +13,9 @@ use clap::Args;
 use serde::Serialize;
 
 use self::input::{Entry, Fault};
-use crate::api::{Api, Identity, refusable};
+use crate::api::{Api, Identity, refusable, stack_dir};
 use crate::exit::Exit;
-use crate::{StackDir, StackInfo, print};
+use crate::{StackInfo, print};
 
 const POLL: Duration = Duration::from_millis(40);
 
@@ -36,8 +36,9 @@ pub struct Send {
     /// One JSON command, or one on each line; `-` is standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    #[command(flatten)]
-    stack: StackDir,
+    /// The local stack's folder [env: BATON_DIR] [default: .baton]
+    #[arg(long)]
+    dir: Option<PathBuf>,
     /// A deployed API, with the token in BATON_SERVICE_TOKEN
     #[arg(long, value_name = "URL", conflicts_with = "dir")]
     api_url: Option<String>,
@@ -78,7 +79,10 @@ impl Send {
                      take effect: send it again with \"commandId\":\"{id}\" to get its answer{}",
                     self.timeout,
                     sender
-                        .map(|_| format!(", or see {}", self.stack.dir.join("stack.log").display()))
+                        .map(|_| format!(
+                            ", or see {}",
+                            stack_dir(&self.dir).join("stack.log").display()
+                        ))
                         .unwrap_or_default(),
                 );
                 return Ok(Exit::NoAnswer);
@@ -99,7 +103,7 @@ impl Send {
         if let Some(url) = &self.api_url {
             return Ok((Api::deployed(url, Identity::Engine)?, None));
         }
-        let stack = StackInfo::read(&self.stack.dir)?;
+        let stack = StackInfo::read(&stack_dir(&self.dir))?;
         let sender = match stack.is_served() {
             true => None,
             false => Some(Sender::new(stack.sqs().await, stack.queues.clone())),

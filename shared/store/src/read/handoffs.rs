@@ -106,10 +106,10 @@ impl SessionReader<'_> {
     /// Every status, oldest first.
     pub async fn handoffs(self, asked: &PageQuery) -> Result<Page<view::JudgedHandoff>, Refusal> {
         let key = &[("seq", "bigint"), ("id", "uuid")];
-        let page =
-            List { filter: "session_id = $3", key, commits_in_order: true, ..HANDOFFS }.page(asked);
+        let (filter, before_born) = ("session_id = $3", "project_id = $6");
+        let page = List { filter, key, is_large: true, before_born, ..HANDOFFS }.page(asked);
         let page = page.bind(self.session.id.0).bind(DateTime::from(self.reader.now));
-        let page = page.bind(self.reader.project.is_per_session());
+        let page = page.bind(self.reader.project.is_per_session()).bind(self.reader.project.id.0);
         let policy = self.reader.project.policy_in_force();
         self.reader.end_with(page, |it: Found| it.show(&policy, Some(&self.session))).await
     }
