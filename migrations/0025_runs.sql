@@ -38,7 +38,7 @@ create index runs_to_take on runs (project_id, agent, pin, ready_at) where ready
 create index live_runs on runs (session_id) where status in ('ready', 'leased', 'waiting');
 create index failed_runs on runs (updated_at) where status = 'failed';
 create index runs_by_session on runs (session_id, id) where session_id is not null;
-create index runs_by_status on runs (project_id, status, id) where project_id is not null;
+create index runs_by_status on runs (project_id, status, agent, id) where project_id is not null;
 
 create table journals (
     run_id uuid primary key,

@@ -3,9 +3,10 @@
 import { useEffect, useState } from "preact/hooks";
 import { NamesContext, PolicyContext, useMay } from "../hooks/context";
 import { useQuery } from "../hooks/useQuery";
+import { howMany } from "../ui/format";
 import { Empty, Loaded, Notice } from "../ui/states";
 import { Card } from "./Card";
-import { type Filter, howMany, isEditable } from "./item";
+import { type Filter, isEditable } from "./item";
 import { focusCard, useCardKeys } from "./keys";
 import { Waiting } from "./Waiting";
 

@@ -19,13 +19,6 @@ export type Item = Wire["InboxItem"] & {
 
 export const inboxPage = (query: Asked) => answer(api.GET("/projects/inbox", { params: { query } }));
 
-/** Baton counts no further. */
-const COUNTED = 1000;
-
-/** Of `total`, all but those that are `shown`. */
-export const howMany = (total: number, shown = 0) =>
-  `${(total - shown).toLocaleString("en")}${total < COUNTED ? "" : "+"}`;
-
 export const isUndecided = ({ it }: Item) => it.status === "offered" || it.status === "pending";
 
 export const isLate = ({ expiresAt }: Item["it"]) => Date.parse(expiresAt ?? "") <= Date.now();

@@ -4,7 +4,7 @@ import { useProject } from "../hooks/context";
 import { useKept } from "../hooks/useKept";
 import { href } from "../hooks/useRoute";
 import { Agent } from "../ui/Agent";
-import { words } from "../ui/format";
+import { howMany, words } from "../ui/format";
 import { Time } from "../ui/Time";
 import { NoWorker } from "./NoWorker";
 import { LIVE, type Served } from "./reads";
@@ -37,7 +37,7 @@ function Tallies({ it }: { it: Served }) {
               class={count === 0 ? "plain" : status === "failed" ? "bad" : "accent"}
               href={`${screen}?${new URLSearchParams({ agent, status })}`}
             >
-              <b>{count}</b> {words(status)}{" "}
+              <b>{howMany(count)}</b> {words(status)}{" "}
               <small>
                 {since && (
                   <>

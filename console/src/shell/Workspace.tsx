@@ -6,7 +6,6 @@ import { NamesContext, PolicyContext, ProjectContext, useUser } from "../hooks/c
 import { useQuery } from "../hooks/useQuery";
 import { useRoute } from "../hooks/useRoute";
 import { Inbox } from "../inbox/Inbox";
-import { howMany } from "../inbox/item";
 import { type Scope, useScope } from "../inbox/useScope";
 import { DeadLetters } from "../letters/DeadLetters";
 import { Policy } from "../policy/Policy";
@@ -14,6 +13,7 @@ import { Runs } from "../runs/Runs";
 import { Sessions } from "../sessions/Sessions";
 import { Settings } from "../settings/Settings";
 import { Team } from "../team/Team";
+import { howMany } from "../ui/format";
 import { Notices } from "../ui/Notices";
 import { Loaded } from "../ui/states";
 import { Live } from "./Live";

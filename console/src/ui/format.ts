@@ -19,6 +19,13 @@ export const sessionName = ({ id, key, title }: { id: string; key?: string | nul
 
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 
+/** Baton counts what waits no further. */
+const COUNTED = 1000;
+
+/** Of such a `total`, all but those that are `shown`. */
+export const howMany = (total: number, shown = 0) =>
+  `${(total - shown).toLocaleString("en")}${total < COUNTED ? "" : "+"}`;
+
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const words = (wireName: string) => capital(wireName.replaceAll("_", " "));

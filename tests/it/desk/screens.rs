@@ -33,6 +33,24 @@ async fn runs_are_counted_by_agent_with_when_a_worker_last_asked() {
 }
 
 #[tokio::test]
+async fn runs_are_counted_up_to_a_thousand() {
+    let world = World::desk().await;
+    world.say("Hello").await;
+    let copies = "
+        insert into runs (id, project_id, session_id, agent, cause, status, ready_at, attempt, continues, has_news, members,
+                          journal_bytes, created_at, updated_at)
+        select gen_random_uuid(), project_id, session_id, 'billing', 'start', status, ready_at, 0, false, false, 0, 0, now(), now()
+        from runs, generate_series(1, 1001)";
+    world.database.execute(copies).await;
+    let counted = ok(world.user(VIEWER).get("P/runs/by-agent").await);
+    assert_eq!(
+        json!([counted[0]["ready"]["count"], counted[1]["ready"]["count"]]),
+        json!([1000, 1])
+    );
+    world.database.execute("delete from runs where agent = 'billing'").await;
+}
+
+#[tokio::test]
 async fn a_person_is_found_and_shown_by_the_name_that_they_signed_in_with() {
     let world = World::new().await;
     for (id, claim, name) in [

@@ -82,6 +82,7 @@ super::views! {
     }
 
     pub struct Tally {
+        /// Counting stops at 1,000.
         pub count: u64,
         /// Since when the oldest has had this status.
         pub since: Option<Timestamp>,

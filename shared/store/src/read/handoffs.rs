@@ -11,7 +11,9 @@ use chrono::DateTime;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::{HandoffQuery, Limit, List, PageQuery, Paged, Reader, SessionReader, find};
+use super::{
+    HandoffQuery, Limit, List, PageQuery, Paged, Reader, SessionReader, find, stretches::stretches,
+};
 use crate::{
     Failure,
     path::load::{self, Lookup, rows_of},
@@ -37,8 +39,6 @@ const HANDOFFS: List = List {
     ..List::BY_ID
 };
 
-/// The index is in order only within a status and a target. So this hops from each such run to the
-/// next, takes a page from every one, and merges those.
 pub(super) const INBOX: List = List {
     select: concat!(
         "it.*, ",
@@ -53,28 +53,16 @@ pub(super) const INBOX: List = List {
         ")"
     ),
     ahead: Some(concat!(
-        "with recursive run (status, agent) as (
-            select wanted.status, (
-                select min(to_agent) from handoffs
-                where project_id = $3 and status = wanted.status and to_agent >= coalesce($7, '')
-            )
-            from unnest($6::text[]) wanted (status)
-            union all
-            select run.status, (
-                select min(to_agent) from handoffs
-                where project_id = $3 and status = run.status and to_agent > run.agent
-            )
-            from run where run.agent is not null and $7 is null
-        )
-        select it.* from run, lateral (
+        "select it.* from ",
+        stretches!("handoffs", "to_agent", "$3", "$6", "$7::text"),
+        " stretch, lateral (
             select * from handoffs it
-            where project_id = $3 and status = run.status and to_agent = run.agent and {after}
+            where project_id = $3 and status = stretch.status and to_agent = stretch.agent and {after}
               and ($8::boolean is null or $8 = ",
         actionable!(),
         ")
             order by {order} limit $2
         ) it
-        where run.agent = coalesce($7, run.agent)
         order by {order} limit $2"
     )),
     is_large: true,

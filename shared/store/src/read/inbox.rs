@@ -12,11 +12,12 @@ use serde::Deserialize;
 use sqlx::{AssertSqlSafe, types::Json};
 use uuid::Uuid;
 
-use super::{InboxQuery, Reader, contains, page::size_in_response};
+use super::{
+    InboxQuery, Reader, contains,
+    page::size_in_response,
+    stretches::{COUNTED, stretches},
+};
 use crate::{Failure, Store};
-
-/// Counting more would make a read slower the more there is to decide.
-const COUNTED: usize = 1000;
 
 /// What waits in one table, with the columns that [`Source::matching`] names.
 struct Source {
@@ -32,21 +33,14 @@ const SOURCES: [Source; 2] = [
     Source {
         rows: "select id, session_id, seq, status = 'pending', 'approval', agent, agent, action, arguments from approvals",
         waits: "status = 'pending' and coalesce(expires_at > $4, true)",
-        parts: "select",
+        parts: "(select)",
         in_part: "true",
     },
     Source {
         rows: "select id, session_id, seq, status = 'offered', 'handoff', from_agent, to_agent, artifact_id, context from handoffs h",
         waits: "status = 'offered' and coalesce(expires_at > $4, true)
             and (own.is_apart or (select status not in ('closed', 'closed_abnormally') from sessions where id = h.session_id))",
-        parts: r#"
-            with recursive hop (agent) as (
-                select '' collate "C"
-                union all
-                select (select min(to_agent) from handoffs where project_id = own.id and status = 'offered' and to_agent > hop.agent)
-                from hop where hop.agent is not null
-            )
-            select agent from hop where agent > ''"#,
+        parts: stretches!("handoffs", "to_agent", "own.id", "'{offered}'", "null::text"),
         in_part: "to_agent = part.agent",
     },
 ];
@@ -57,13 +51,13 @@ impl Source {
         const OWN: &str = "project_id is not distinct from own.id";
         let Self { rows, waits, parts, in_part } = *self;
         let (parts, found) = match (&query.ids, query.session_id) {
-            (Some(_), _) => ("select", format!("id = any ($3) and {OWN} offset 0")),
-            (_, Some(_)) => ("select", format!("session_id = $7 and {OWN} and {waits} offset 0")),
+            (Some(_), _) => ("(select)", format!("id = any ($3) and {OWN} offset 0")),
+            (_, Some(_)) => ("(select)", format!("session_id = $7 and {OWN} and {waits} offset 0")),
             _ => (parts, format!("project_id = own.id and {in_part} and {waits}")),
         };
         format!(
             "select it.id, own.id as project, own.role, it.session_id, it.seq, it.is_open, it.kind
-             from own, lateral ({parts}) part, lateral (
+             from own, lateral {parts} part, lateral (
                  select * from ({rows} where {found}) it (id, session_id, seq, is_open, kind, asker, agent, name, details)
                  where ($5::text is null or it.kind = $5) and ($6::text is null or $6 in (it.asker, it.agent))
                    and ($7::uuid is null or it.session_id = $7)
@@ -85,7 +79,7 @@ fn sql(query: &InboxQuery) -> String {
              from members m join projects p on p.id = m.project_id
              where m.user_id = $1 and m.role is not null and ($2::uuid is null or p.id = $2)
          )
-         select (select count(*) from ({all} limit {counted}) it), to_json(array(
+         select (select count(*) from ({all} limit {COUNTED}) it), to_json(array(
              select json_build_object(
                  'id', id, 'role', role, 'project', project,
                  'settled_by', (
@@ -96,8 +90,7 @@ fn sql(query: &InboxQuery) -> String {
                  )
              )
              from ({next} order by id limit $11) page order by id
-         ))",
-        counted = COUNTED,
+         ))"
     )
 }
 

@@ -15,6 +15,7 @@ mod policy;
 mod query;
 mod runs;
 mod sessions;
+mod stretches;
 mod tokens;
 mod webhooks;
 

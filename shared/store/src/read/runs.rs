@@ -13,24 +13,32 @@ use sqlx::Row;
 
 use super::{
     List, MessageQuery, PageQuery, Reader, RunQuery, SessionReader, project_in, rows, session_in,
+    stretches::{COUNTED, stretches},
 };
 use crate::{
     Failure, Store,
     path::load::{keep, rows_of},
 };
 
-/// The index is in order only within a status, so this takes a page of each and merges those.
 const RUNS: List = List {
     from: "runs",
     filter: "project_id = $3 and ($4::text is null or status = $4) and ($5::text is null or agent = $5)",
-    ahead: Some(
-        "select found.* from unnest('{ready,leased,waiting,finished,failed,cancelled}'::text[]) wanted (status), lateral (
+    ahead: Some(concat!(
+        "select it.* from ",
+        stretches!(
+            "runs",
+            "agent",
+            "$3",
+            "'{ready,leased,waiting,finished,failed,cancelled}'",
+            "$5::text"
+        ),
+        " stretch, lateral (
             select * from runs it
-            where project_id = $3 and status = wanted.status and ($5::text is null or agent = $5) and {after}
+            where project_id = $3 and status = stretch.status and agent = stretch.agent and {after}
             order by id desc limit $2
-        ) found
-        where $4::text is null or wanted.status = $4 order by id desc limit $2",
-    ),
+        ) it
+        where stretch.status = coalesce($4, stretch.status) order by id desc limit $2"
+    )),
     is_backwards: true,
     ..List::BY_ID
 };
@@ -68,23 +76,28 @@ impl Reader<'_> {
 
     /// Each agent that has a run which is not over, or that a worker has asked for.
     pub async fn runs_by_agent(self) -> Result<Vec<AgentRuns>, Failure> {
-        const SQL: &str = r#"
-            with tallies as (
-                select agent, status, json_build_object('count', count(*), 'since', min(updated_at)) as tally from runs it
-                where project_id = $1 and status = any ('{ready,leased,waiting,failed}') and (
-                    status <> 'failed'
-                    or (select status not in ('closed', 'closed_abnormally') from sessions where id = it.session_id)
-                       and (select decision from delegations where id = it.delegation_id) is null
-                )
-                group by agent, status
-            )
+        const SQL: &str = concat!(
+            "with tallies as (select stretch.*, tally from ",
+            stretches!("runs", "agent", "$1", "'{ready,leased,waiting,failed}'", "null::text"),
+            r#" stretch, lateral (
+                select json_build_object('count', count(*), 'since', min(updated_at)) as tally from (
+                    select updated_at from runs it
+                    where project_id = $1 and status = stretch.status and agent = stretch.agent and (
+                        status <> 'failed'
+                        or (select status not in ('closed', 'closed_abnormally') from sessions where id = it.session_id)
+                           and (select decision from delegations where id = it.delegation_id) is null
+                    )
+                    order by id limit $2
+                ) oldest having count(*) > 0
+            ) counted)
             select (
                 '{"ready": {"count": 0}, "leased": {"count": 0}, "waiting": {"count": 0}, "failed": {"count": 0}}'
                 || coalesce((select jsonb_object_agg(status, tally) from tallies where agent = it.agent), '{}')
                 || jsonb_build_object('agent', agent, 'askedAt', (select asked_at from claim_marks where (project_id, agent) = ($1, it.agent)))
             )::text
-            from (select agent from tallies union select agent from claim_marks where project_id = $1) it order by agent"#;
-        rows(self.tx, sqlx::query_scalar(SQL).bind(self.project.id.0)).await
+            from (select agent from tallies union select agent from claim_marks where project_id = $1) it order by agent"#
+        );
+        rows(self.tx, sqlx::query_scalar(SQL).bind(self.project.id.0).bind(COUNTED as i64)).await
     }
 
     /// A worker sees only the members' runs of a lead's run that is held, for one of its agents.
