@@ -75,7 +75,8 @@ begin
         returning command_id, sender
     ), replies as (
         delete from outbox
-        where command_id in (select command_id from emptied where sender = 'engine') and body ~ (heading || '[^,]*,"type":"reply"')
+        where queue = 'engine' and left(message_group, 36) = project::text
+          and command_id = any (array(select command_id from emptied where sender = 'engine')) and body ~ (heading || '[^,]*,"type":"reply"')
     )
     select count(*) into removed from emptied;
     most := most - removed;
@@ -111,8 +112,9 @@ begin
     -- With the letters that correct them, or that they correct.
     letters := array(
         with recursive found (id, corrects) as (
-            select id, corrects from dead_letters it
-            where (project_id = project or project_id is null) and (
+            select id, corrects
+            from (select * from dead_letters where project_id = project union all select * from dead_letters where project_id is null) it
+            where (
                 session_id = any (ids)
                 -- One that the first release parked, or that could not be read.
                 or session_id is null and encode(body, 'escape') ~* ('"sessionId"\s*:\s*"(' || pattern || ')')
@@ -126,10 +128,15 @@ begin
         )
         select id from found
     );
-    delete from dead_letter_actions where letter_id = any (letters);
-    delete from dead_letters where id = any (letters);
+    if letters <> '{}' then
+        delete from dead_letter_actions where letter_id = any (letters);
+        delete from dead_letters where id = any (letters);
+        delete from outbox where letter_id = any (letters);
+    end if;
     -- The engine still hears that a session has closed, which is told with no text.
-    delete from outbox where letter_id = any (letters) or body ~ (heading || '"(' || pattern || ')","type":"(?!session\.closed")');
+    delete from outbox
+    where queue = 'engine' and left(message_group, 36) = project::text
+      and body ~ (heading || '"(' || pattern || ')","type":"(?!session\.closed")');
     perform pg_advisory_xact_lock(hashtextextended('webhooks:' || project, 0));
     with gone as (delete from webhook_deliveries where session_id = any (ids) returning webhook_id, status)
     update webhooks set room = greatest(room, 1)

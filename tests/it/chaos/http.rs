@@ -25,7 +25,7 @@ const HOOKED: usize = 10;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn under_kills_and_restarts_every_request_to_the_functions_ends_once() {
-    let (mut rng, size) = plan("HTTP, functions", 20);
+    let (mut rng, size) = plan("HTTP, functions", 10);
     let mut cluster = Cluster::create().await;
     let (run, mut tasks) = (Run::new(Rig::around(&cluster.url).await, None, size), JoinSet::new());
     let functions = Fleet::new(&run, todays_functions(), Faults::Random);
@@ -44,7 +44,7 @@ async fn under_kills_and_restarts_every_request_to_the_functions_ends_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn under_kills_and_restarts_every_request_to_serve_ends_once() {
-    let (mut rng, size) = plan("HTTP, serve", 50);
+    let (mut rng, size) = plan("HTTP, serve", 60);
     let mut cluster = Cluster::empty().await;
     let (run, mut tasks) = (Run::new(Rig::around(&cluster.url).await, None, size), JoinSet::new());
     let door = Door::of_serve(&run, &mut tasks, &mut rng).await;

@@ -307,6 +307,19 @@ async fn plans_made_on_small_tables_look_every_row_up_by_key() {
     assert_eq!(unbounded, []);
 }
 
+#[tokio::test]
+async fn erasure_reads_no_other_projects_messages() {
+    let world = explaining("on").await.populated().await;
+    let owner = world.user(OWNER);
+    ok(owner.post("S/transition", json!({"status": "closed"})).await);
+    let (made, erased) = plans(owner.post("S/erase", json!({}))).await;
+    ok(erased);
+    let mut found = BTreeSet::new();
+    made.iter().for_each(|plan| scans(&plan["Plan"], &mut found));
+    found.retain(|it| it.starts_with("outbox") && !BY_KEY.contains(&it.as_str()));
+    assert_eq!(Vec::from_iter(found), [r#"outbox_by_project("left")"#]);
+}
+
 fn not_by_key(plans: &[Value]) -> impl Iterator<Item = String> {
     let mut found = BTreeSet::new();
     plans.iter().for_each(|plan| scans(&plan["Plan"], &mut found));
