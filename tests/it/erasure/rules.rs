@@ -115,8 +115,8 @@ async fn an_erasure_that_is_cut_short_is_ended_by_the_next_try_or_by_the_sweep()
         );
         world.database.execute(many).await;
 
-        // Its second batch gets as far as the dead letters.
-        let gate = world.hold("lock table dead_letter_actions").await;
+        // Its second batch gets as far as the proposals.
+        let gate = world.hold("lock table area_proposals").await;
         let kill = async {
             world.until_waiting(|| 1).await;
             let waiting =
