@@ -3,7 +3,7 @@
 //! Whatever is lost on the way is sent again when its round's lease ends. A round holds its webhook's URL,
 //! so no body is logged, nor a parser's error, which could quote one.
 
-use std::time::Duration;
+use std::{mem::replace, time::Duration};
 
 use anyhow::{Result, anyhow};
 use aws_lambda_events::sqs::SqsEvent;
@@ -22,6 +22,8 @@ use crate::outlet::MESSAGE_BYTES;
 const PATIENCE: Duration = Duration::from_secs(20);
 /// No turn begins with less time left, since one that is cut short can lose a round.
 const LAST_TURN: Duration = Duration::from_secs(3);
+/// The most that SQS gives at once.
+const REPORTS: usize = 10;
 /// From the start of a turn that failed to the next.
 const AFTER_A_FAILURE: Duration = Duration::from_secs(1);
 
@@ -36,10 +38,11 @@ pub struct Dispatcher {
 impl Dispatcher {
     /// Works until `deadline`, or until there is no webhook. It goes on after a failure, and gives the last at the end.
     pub async fn run(&self, deadline: Instant) -> Result<()> {
-        let mut ending = Ok(());
+        let (mut ending, mut reports_wait) = (Ok(()), false);
         loop {
             let began = Instant::now();
-            let turn = timeout_at(deadline.min(began + PATIENCE), self.turn()).await;
+            let turn = self.turn(&mut reports_wait);
+            let turn = timeout_at(deadline.min(began + PATIENCE), turn).await;
             match turn.unwrap_or_else(|_| Err(Failure::OutOfTime.into())) {
                 Ok(true) => {}
                 Ok(false) => return ending,
@@ -55,13 +58,17 @@ impl Dispatcher {
         }
     }
 
-    /// Says whether there is any webhook.
-    async fn turn(&self) -> Result<bool> {
+    /// Says whether there is any webhook. While `reports_wait`, it begins no round: with many webhooks, their
+    /// leases would end before they were read, and the same rounds would go out for ever.
+    async fn turn(&self, reports_wait: &mut bool) -> Result<bool> {
         if !self.store.has_webhooks().await? {
             return Ok(false);
         }
-        let begun = self.begin_rounds().await;
-        self.settle_reports().await.and(begun).map(|()| true)
+        // It stays set if this turn is cut short.
+        let begun = if replace(reports_wait, true) { Ok(()) } else { self.begin_rounds().await };
+        let settled = self.settle_reports().await;
+        *reports_wait = matches!(settled, Ok(REPORTS));
+        settled.and(begun).map(|()| true)
     }
 
     /// Each leaves while the next is begun.
@@ -77,12 +84,12 @@ impl Dispatcher {
         sent.into_iter().collect()
     }
 
-    /// Waits a second for one. A report that cannot be settled stays on its queue, and holds up no other.
-    async fn settle_reports(&self) -> Result<()> {
+    /// Waits a second for one, and says how many came. One that cannot be settled stays on its queue, and holds up no other.
+    async fn settle_reports(&self) -> Result<usize> {
         let call = self.sqs.receive_message().queue_url(&self.reports_url);
-        let call = call.max_number_of_messages(10).wait_time_seconds(1);
+        let call = call.max_number_of_messages(REPORTS as i32).wait_time_seconds(1);
         let messages = call.send().await.map_err(described)?.messages.unwrap_or_default();
-        let (mut done, mut ending) = (Vec::new(), Ok(()));
+        let (mut done, mut ending) = (Vec::new(), Ok(messages.len()));
         for message in messages {
             match serde_json::from_str::<Report>(message.body().unwrap_or_default()) {
                 Ok(report) => {

@@ -22,6 +22,9 @@ const HOOKED: usize = 3;
 /// A hang holds a sender for ten seconds, so this leaves some of them free.
 const HANG_EVERY: Duration = Duration::from_secs(5);
 const SENDERS: usize = 4;
+/// In seconds.
+const WHOLE_LEASE: u64 = 60;
+pub const PAST_A_HANG: u64 = 12;
 
 pub struct Audience {
     receivers: [Receiver; 2],
@@ -86,23 +89,30 @@ impl Audience {
         tasks.spawn(read(fleet.clone(), rng.fork()));
         let run = fleet.run.clone();
         tasks.spawn(hurry(database_url.into(), move || {
-            run.audience.as_ref().unwrap().is_calm.load(Relaxed)
+            let queues = &run.rig.webhook_queues;
+            match run.audience.as_ref().unwrap().is_calm.load(Relaxed) {
+                // A round that waits its turn is not lost, and sending it again would only lengthen the queue.
+                _ if queues.rounds() > SENDERS || queues.reports() > 10 => WHOLE_LEASE,
+                true => 1,
+                false => PAST_A_HANG,
+            }
         }));
     }
 
     /// Once no more is written: the receivers recover, and everyone catches up.
     pub async fn catch_up(&self, cluster: &Cluster) {
         const BEHIND: &str = "
-            select from webhooks it
-            where position < (select max(last) from feed where project_id = it.project_id)
-               or exists (select from webhook_deliveries where webhook_id = it.id and status <> 'delivered')";
+            select (select count(*) from webhook_deliveries where status <> 'delivered')
+                   + sum(greatest((select max(last) from feed where project_id = it.project_id) - position, 0)) as items
+            from webhooks it";
         self.receivers.iter().for_each(|receiver| receiver.answer(200));
         self.is_calm.store(true, Relaxed);
         let count = self.feeds.lock().unwrap().len();
         for i in 0..count {
             eventually("a feed is read", async || self.feeds.lock().unwrap()[i].is_whole).await;
         }
-        work_off("no webhook is behind", async || cluster.rows(BEHIND).await.len()).await;
+        let behind = async || cluster.rows(BEHIND).await[0]["items"].as_u64().unwrap() as usize;
+        work_off("no webhook is behind", behind).await;
     }
 
     /// Prints its claims, and says whether they hold.
@@ -224,11 +234,11 @@ async fn send(fleet: Arc<Fleet>, rng: Rng) {
     }
 }
 
-/// Keeps ending the waits between tries, and the leases that are older than a hang; after the calm, than a second.
-pub async fn hurry(database_url: String, is_calm: impl Fn() -> bool) {
+/// Keeps ending the waits between tries, and the leases that are older than `lease` seconds.
+pub async fn hurry(database_url: String, lease: impl Fn() -> u64) {
     loop {
         sleep(Duration::from_millis(500)).await;
-        let left = if is_calm() { 59 } else { 48 };
+        let left = WHOLE_LEASE - lease();
         let is_old = format!("busy_until < now() + interval '{left} s'");
         let sql = format!(
             "do $$ declare project uuid; begin

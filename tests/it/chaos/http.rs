@@ -49,11 +49,11 @@ async fn under_kills_and_restarts_every_request_to_serve_ends_once() {
     let (run, mut tasks) = (Run::new(Rig::around(&cluster.url).await, None, size), JoinSet::new());
     let door = Door::of_serve(&run, &mut tasks, &mut rng).await;
     let receiver = audience::failing(rng.fork()).await;
-    tasks.spawn(audience::hurry(cluster.url.clone(), || false));
+    tasks.spawn(audience::hurry(cluster.url.clone(), || audience::PAST_A_HANG));
 
     let records = play(&run, door, &mut cluster, &mut tasks, Some(&receiver), rng).await;
     receiver.answer(200);
-    tasks.spawn(audience::hurry(cluster.url.clone(), || true));
+    tasks.spawn(audience::hurry(cluster.url.clone(), || 1));
     let due = "select e.id from events e join sessions s on s.id = session_id join webhooks using (project_id)";
     let mut due = HashSet::<Value>::from_iter(cluster.rows(due).await);
     run.note("events that a failing receiver took", due.len());

@@ -52,14 +52,14 @@ fn plan(part: &str, percent: usize) -> (Rng, usize) {
 
 /// Waits until none is `left`, for as long as they get fewer. A large run can end far behind.
 async fn work_off(what: &str, mut left: impl AsyncFnMut() -> usize) {
-    let mut fewest = left().await;
+    let (mut fewest, mut since) = (left().await, Instant::now());
     while fewest > 0 {
-        let before = fewest;
-        eventually(what, async || {
-            fewest = left().await;
-            fewest < before
-        })
-        .await;
+        sleep(Duration::from_millis(200)).await;
+        let now = left().await;
+        if now < fewest {
+            (fewest, since) = (now, Instant::now());
+        }
+        assert!(since.elapsed() < SILENCE, "still waiting until {what}: {now} are left");
     }
 }
 

@@ -98,6 +98,26 @@ async fn the_dispatcher_goes_on_after_losing_the_database_and_says_so_at_its_end
 }
 
 #[tokio::test]
+async fn the_dispatcher_reads_the_reports_that_wait_before_it_begins_more_rounds() {
+    let hooked = Hooked::new(json!({})).await;
+    note(&hooked, 1).await;
+    let rig = Rig::around(&hooked.database.url).await;
+    // The first of them ends the first round with nothing tried, so a second is due at once.
+    let round =
+        json!({"projectId": hooked.project, "webhookId": hooked.webhook["id"], "number": 1});
+    for _ in 0..55 {
+        rig.webhook_queues.report(&json!({"round": round, "responses": []}));
+    }
+    let watch = async {
+        rig.webhook_queues.next_round().await;
+        rig.webhook_queues.next_round().await;
+        assert_eq!(rig.webhook_queues.reports(), 0);
+        hooked.act("delete").await;
+    };
+    assert_eq!(join(dispatch(&rig), watch).await.0, Ok(Value::Null));
+}
+
+#[tokio::test]
 async fn the_sender_keeps_to_public_addresses_unless_it_is_told_otherwise() {
     let hooked = Hooked::new(json!({})).await;
     note(&hooked, 1).await;

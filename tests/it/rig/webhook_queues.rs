@@ -61,6 +61,16 @@ impl WebhookQueues {
         }
     }
 
+    /// As a sender would.
+    pub fn report(&self, report: &Value) {
+        self.state.lock().unwrap().report(report.to_string());
+    }
+
+    /// Those that no sender has taken.
+    pub fn rounds(&self) -> usize {
+        self.state.lock().unwrap().rounds.len()
+    }
+
     /// Those that have not been deleted.
     pub fn reports(&self) -> usize {
         self.state.lock().unwrap().reports.len()
@@ -78,8 +88,7 @@ async fn answer(state: &Mutex<State>, request: Value) -> (StatusCode, Json<Value
         if request["QueueUrl"].as_str().unwrap().ends_with("/rounds") {
             state.rounds.push_back(body);
         } else {
-            let receipt = Uuid::new_v4().to_string();
-            state.reports.push(Report { receipt, body, visible_from: Instant::now() });
+            state.report(body);
         }
         json!({})
     } else if let Some(entries) = request["Entries"].as_array() {
@@ -101,6 +110,11 @@ async fn answer(state: &Mutex<State>, request: Value) -> (StatusCode, Json<Value
 }
 
 impl State {
+    fn report(&mut self, body: String) {
+        let receipt = Uuid::new_v4().to_string();
+        self.reports.push(Report { receipt, body, visible_from: Instant::now() });
+    }
+
     fn receive(&mut self) -> Vec<Value> {
         let now = Instant::now();
         let hide = |report: &mut Report| {
