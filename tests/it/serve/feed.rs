@@ -20,7 +20,8 @@ async fn a_reader_of_one_copy_hears_what_another_commits() {
     let (page, message) =
         join(far.engine("GET /feed?after=now&waitSeconds=20", Value::Null), say).await;
     assert_eq!(ok(page)["items"][0]["payload"]["messageId"], message["id"]);
-    assert_eq!(other.metric("baton_wakings_total").await, 1.0);
+    // News of the desk's opening may come late, and wake it too.
+    assert!(other.metric("baton_wakings_total").await >= 1.0);
 }
 
 #[tokio::test]
