@@ -165,3 +165,26 @@ async fn a_command_sees_the_team_that_an_earlier_one_of_its_slice_set() {
         assert_eq!(offered.answer.body["id"], pending);
     }
 }
+
+#[tokio::test]
+async fn a_table_that_cannot_be_written_splits_no_batch_that_does_not_need_it() {
+    let world = World::new().await;
+    world
+        .database.execute(
+            "create function refuse() returns trigger language plpgsql as 'begin raise data_exception; end';
+             create trigger refuse before insert or update on members execute function refuse()",
+        )
+        .await;
+    let open = || world.command_in(Uuid::new_v4(), "session.put", json!({"createdBy": DEVELOPER}));
+    let join = world.command("member.put", json!({"userId": "new", "role": "viewer"}));
+    world.consume(Queue::Facts, &[world.delivery("a", join), world.delivery("b", open())]).await;
+    assert_eq!(world.count("dead_letters").await, 1);
+
+    let story = json!({"storyId": "s", "title": "Pay", "businessRuleIds": []});
+    let batch = [open(), world.command("story.put", story)];
+    let ids = batch.clone().map(|it| it["commandId"].as_str().unwrap().to_owned()).join("', '");
+    world.consume(Queue::Facts, &batch.map(|it| world.delivery("c", it))).await;
+    let commits = format!("select xmin::text from receipts where command_id in ('{ids}')");
+    let [first, second] = world.rows(&commits).await.try_into().unwrap();
+    assert_eq!(first, second);
+}

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{
-    Job, Writes,
+    Job, Usual, Writes,
     load::{self, States, load},
     lock::{self, Held, Patience, Projects},
 };
@@ -54,7 +54,10 @@ impl Store {
             };
             match contained(written).await {
                 Ok(written) => Ok((tx, written)),
-                Err(failure) => Err(tx.abandon(failure).await),
+                Err(failure) => {
+                    self.usual.of(jobs).filter(|_| failure.is_lasting()).inspect(Usual::forget);
+                    Err(tx.abandon(failure).await)
+                }
             }
         };
         let (tx, (outcomes, outbox)) = in_time(deadline, written).await?;

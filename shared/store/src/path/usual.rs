@@ -42,6 +42,11 @@ impl Usual {
         parts.writes.contains(&part)
     }
 
+    /// After a failure for which a part may be to blame, and that would then fail every mixed slice.
+    pub fn forget(&self) {
+        *self.parts() = Parts::default();
+    }
+
     fn parts(&self) -> MutexGuard<'_, Parts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -157,14 +157,14 @@ impl Store {
         };
         let (row, mut found) = (self.db.glance(query).await?, State::default());
         let columns = [
-            keep::<Project>,
-            keep::<Member>,
-            keep::<Tombstone>,
-            keep::<Session>,
-            keep::<SessionMessage>,
+            ("project", keep::<Project> as fn(&mut State, &str) -> _),
+            ("member", keep::<Member>),
+            ("tombstone", keep::<Tombstone>),
+            ("session", keep::<Session>),
+            ("message", keep::<SessionMessage>),
         ];
-        for (i, keep) in columns.into_iter().enumerate() {
-            if let Some(stored) = row.try_get(i).map_err(Failure::from)? {
+        for (name, keep) in columns {
+            if let Some(stored) = row.try_get(name).map_err(Failure::from)? {
                 keep(&mut found, stored).map_err(Failure::from)?;
             }
         }
