@@ -3,12 +3,12 @@
 //! Whatever is lost on the way is sent again when its round's lease ends. A round holds its webhook's URL,
 //! so no body is logged, nor a parser's error, which could quote one.
 
-use std::{mem::replace, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use aws_lambda_events::sqs::SqsEvent;
 use aws_sdk_sqs::{Client, error::DisplayErrorContext, types::DeleteMessageBatchRequestEntry};
-use baton_domain::{Report, sqs_safe};
+use baton_domain::{ProjectId, Report, WebhookId, sqs_safe};
 use baton_store::{Clock, Failure, Store};
 use baton_webhooks::{Round, Sender};
 use baton_worker::dispatch;
@@ -24,6 +24,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const LAST_TURN: Duration = Duration::from_secs(3);
 /// The most that SQS gives at once.
 const REPORTS: usize = 10;
+/// The most that a turn begins.
+const ROUNDS: usize = 10;
 /// From the start of a turn that failed to the next.
 const AFTER_A_FAILURE: Duration = Duration::from_secs(1);
 
@@ -38,10 +40,15 @@ pub struct Dispatcher {
 impl Dispatcher {
     /// Works until `deadline`, or until there is no webhook. It goes on after a failure, and gives the last at the end.
     pub async fn run(&self, deadline: Instant) -> Result<()> {
-        let (mut ending, mut reports_wait) = (Ok(()), false);
+        let (mut ending, mut due) = (Ok(()), Vec::new());
         loop {
             let began = Instant::now();
-            let turn = self.turn(&mut reports_wait);
+            let turn = async {
+                if due.is_empty() && !self.store.has_webhooks().await? {
+                    return Ok(false);
+                }
+                self.turn(&mut due).await.map(|()| true)
+            };
             let turn = timeout_at(deadline.min(began + PATIENCE), turn).await;
             match turn.unwrap_or_else(|_| Err(Failure::OutOfTime.into())) {
                 Ok(true) => {}
@@ -58,36 +65,36 @@ impl Dispatcher {
         }
     }
 
-    /// Says whether there is any webhook. While `reports_wait`, it begins no round: with many webhooks, their
-    /// leases would end before they were read, and the same rounds would go out for ever.
-    async fn turn(&self, reports_wait: &mut bool) -> Result<bool> {
-        if !self.store.has_webhooks().await? {
-            return Ok(false);
+    /// Begins a few of `due`, and only once the reports are read: with many webhooks, leases would otherwise
+    /// end before their reports were read, and the same rounds would go out for ever.
+    async fn turn(&self, due: &mut Vec<(ProjectId, WebhookId)>) -> Result<()> {
+        let settled = self.settle_reports(due.is_empty().into()).await;
+        if matches!(settled, Ok(REPORTS)) {
+            return Ok(());
         }
-        // It stays set if this turn is cut short.
-        let begun = if replace(reports_wait, true) { Ok(()) } else { self.begin_rounds().await };
-        let settled = self.settle_reports().await;
-        *reports_wait = matches!(settled, Ok(REPORTS));
-        settled.and(begun).map(|()| true)
+        if due.is_empty() {
+            *due = self.store.due_webhooks().await?;
+        }
+        let begun = self.begin_rounds(due.split_off(due.len().saturating_sub(ROUNDS))).await;
+        settled.and(begun)
     }
 
     /// Each leaves while the next is begun.
-    async fn begin_rounds(&self) -> Result<()> {
+    async fn begin_rounds(&self, due: Vec<(ProjectId, WebhookId)>) -> Result<()> {
         let (begun, rounds) = mpsc::unbounded();
-        let begin = dispatch(&self.store, &self.console_url, move |round| {
+        let begin = dispatch(&self.store, due, &self.console_url, move |round| {
             let _ = begun.unbounded_send(round);
         });
         let sends =
             rounds.map(async |round| put(&self.sqs, &self.rounds_url, fitted(round)?).await);
-        let (begun, sent) = join(begin, sends.buffer_unordered(10).collect::<Vec<_>>()).await;
-        begun?;
+        let ((), sent) = join(begin, sends.buffer_unordered(ROUNDS).collect::<Vec<_>>()).await;
         sent.into_iter().collect()
     }
 
-    /// Waits a second for one, and says how many came. One that cannot be settled stays on its queue, and holds up no other.
-    async fn settle_reports(&self) -> Result<usize> {
+    /// Says how many came. One that cannot be settled stays on its queue, and holds up no other.
+    async fn settle_reports(&self, wait_seconds: i32) -> Result<usize> {
         let call = self.sqs.receive_message().queue_url(&self.reports_url);
-        let call = call.max_number_of_messages(REPORTS as i32).wait_time_seconds(1);
+        let call = call.max_number_of_messages(REPORTS as i32).wait_time_seconds(wait_seconds);
         let messages = call.send().await.map_err(described)?.messages.unwrap_or_default();
         let (mut done, mut ending) = (Vec::new(), Ok(messages.len()));
         for message in messages {

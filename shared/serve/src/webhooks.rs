@@ -22,7 +22,11 @@ pub async fn deliver(store: Store, bell: Arc<Bell>, sender: Sender, console_url:
             turn = line.turn() => turn.found_nothing(),
         }
         let spawn = |round| drop(rounds.spawn(send(store.clone(), sender.clone(), round)));
-        if !matches!(timeout(PATIENCE, dispatch(&store, &console_url, spawn)).await, Ok(Ok(()))) {
+        let begin = async {
+            dispatch(&store, store.due_webhooks().await.ok()?, &console_url, spawn).await;
+            Some(())
+        };
+        if timeout(PATIENCE, begin).await != Ok(Some(())) {
             tracing::warn!("the webhooks that are due could not all be read");
         }
     }

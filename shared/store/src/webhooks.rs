@@ -34,11 +34,11 @@ impl Store {
         tx.commit().await.map(|()| found)
     }
 
-    /// Those that may have something to send.
+    /// Those that may have something to send. They are shuffled, so that a caller short of time starves none.
     pub async fn due_webhooks(&self) -> Result<Vec<(ProjectId, WebhookId)>, Failure> {
         let mut tx = self.db.snapshot().await?;
-        let query =
-            sqlx::query_as("select * from due_webhooks($1)").bind(DateTime::from(self.now()));
+        let query = sqlx::query_as("select * from due_webhooks($1) order by random()")
+            .bind(DateTime::from(self.now()));
         let due: Vec<(Uuid, Uuid)> = query.fetch_all(&mut *tx).await?;
         tx.commit().await?;
         Ok(due.into_iter().map(|(project, id)| (ProjectId(project), WebhookId(id))).collect())

@@ -13,13 +13,13 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use super::fleet::{Fleet, Worker};
-use super::{PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, audit::check, visitor, work_off};
+use super::{PROCESSES_PER_FUNCTION, PROJECTS_AT_ONCE, audit::check, rarity, visitor, work_off};
 use crate::rig::{Cluster, Function, Receiver, Rig, todays_functions};
 use crate::support::{OWNER, eventually};
 
 /// One project in this many has a webhook to each receiver.
 const HOOKED: usize = 3;
-/// A hang holds a sender for ten seconds, so this leaves some of them free.
+/// A hang holds a sender for ten seconds, so this leaves some of them free. Less often in a large run.
 const HANG_EVERY: Duration = Duration::from_secs(5);
 const SENDERS: usize = 4;
 /// In seconds.
@@ -45,14 +45,14 @@ struct Feed {
 }
 
 impl Audience {
-    pub async fn gather(rig: &Rig, rng: Rng) -> Self {
+    pub async fn gather(rig: &Rig, rng: Rng, size: usize) -> Self {
         let (failing, hanging) = (failing(rng).await, Receiver::start().await);
         let mut next_hang = Instant::now();
         hanging.answer_by(move |_| {
             if Instant::now() < next_hang {
                 return Receiver::status(200);
             }
-            next_hang = Instant::now() + HANG_EVERY;
+            next_hang = Instant::now() + HANG_EVERY * rarity(size) as u32;
             None
         });
         rig.secrets.put("token", &json!({"current": visitor::TOKEN}));

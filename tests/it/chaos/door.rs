@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use super::fleet::{Fleet, Worker};
-use super::{PROCESSES_PER_FUNCTION, Run, SILENCE, visitor};
+use super::{PROCESSES_PER_FUNCTION, Run, SILENCE, rarity, visitor};
 use crate::serve::{Served, Site};
 
 /// A request, which has the same idempotency key however often it is sent.
@@ -123,7 +123,7 @@ async fn invoke(
 
 /// Freezes it and kills it in turn, after every so many commands. It does not start while Postgres is away.
 async fn torment(run: Arc<Run>, mut served: Served, mut rng: Rng) {
-    let most = (run.size / 4).min(500 * run.rarity());
+    let most = (run.size / 4).min(500 * rarity(run.size));
     for n in 0.. {
         run.after(rng.usize(most / 2..most)).await;
         if n % 2 == 0 {

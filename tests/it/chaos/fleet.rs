@@ -12,7 +12,7 @@ use sqlx::{Connection, Executor, PgConnection};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::Run;
+use super::{Run, rarity};
 use crate::rig::Function;
 
 const VISIBILITY: Duration = Duration::from_millis(250);
@@ -99,7 +99,7 @@ impl Worker {
         // So that even a small run kills every function, and freezes one.
         let is_due = !run.has_met(&kills) || !run.has_met("freezes");
         let is_marked = self.fleet.faults == Faults::Random
-            && (is_due || self.rng.usize(..self.hurt_one_in * run.rarity()) == 0);
+            && (is_due || self.rng.usize(..self.hurt_one_in * rarity(run.size)) == 0);
         let fuse = if is_marked { self.pace.mul_f64(self.rng.f64()) } else { Duration::MAX };
         let (process, started) = (self.function.pid(), Instant::now());
         let mut work = Box::pin(work(&mut self.function));

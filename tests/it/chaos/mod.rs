@@ -50,6 +50,11 @@ fn plan(part: &str, percent: usize) -> (Rng, usize) {
     (Rng::with_seed(seed as u64), size)
 }
 
+/// A large run has more faults than a small one, and this many times as far apart.
+fn rarity(size: usize) -> usize {
+    (size / 20_000).clamp(1, 10)
+}
+
 /// Waits until none is `left`, for as long as they get fewer. A large run can end far behind.
 async fn work_off(what: &str, mut left: impl AsyncFnMut() -> usize) {
     let (mut fewest, mut since) = (left().await, Instant::now());
@@ -97,11 +102,6 @@ impl Run {
     /// Short in a small run, which lasts as long as its longest story.
     fn story_length(&self) -> usize {
         (self.size / 25).clamp(20, 100)
-    }
-
-    /// A large run has more faults than a small one, and this many times as far apart.
-    fn rarity(&self) -> usize {
-        (self.size / 20_000).clamp(1, 10)
     }
 
     /// Returns once so many more commands have been sent.

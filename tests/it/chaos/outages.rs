@@ -6,7 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use tokio::time::{sleep, timeout};
 
-use super::Run;
+use super::{Run, rarity};
 use crate::rig::{Break, Cluster, SendFault, Shutdown, Statement};
 
 /// Runs `work` while connections are cut and Postgres restarts. Some outages last until a message has
@@ -27,7 +27,7 @@ pub async fn during(
 
 /// At even intervals of the run's progress.
 async fn restart(run: &Run, cluster: &mut Cluster, longest: Duration, mut rng: Rng) {
-    let restarts = (run.size / 2000 / run.rarity()).max(3);
+    let restarts = (run.size / 2000 / rarity(run.size)).max(3);
     for n in 1..=restarts {
         while run.commands.load(Relaxed) < run.size * n / (restarts + 1) {
             sleep(Duration::from_millis(10)).await;
@@ -56,7 +56,7 @@ async fn spoil_connections(run: &Run, mut rng: Rng) {
         let how = rng.choice([Break::CutBefore, Break::CutAfter]);
         let mut cut = run.rig.proxy.break_at(statement.unwrap(), how.unwrap());
         run.rig.sqs.spoil(SendFault::FailEntry(rng.usize(..3)));
-        sleep(Duration::from_millis(rng.u64(..400) * run.rarity() as u64)).await;
+        sleep(Duration::from_millis(rng.u64(..400) * rarity(run.size) as u64)).await;
         run.note("cut connections", cut.try_recv().is_ok().into());
     }
 }

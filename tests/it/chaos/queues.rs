@@ -22,7 +22,7 @@ async fn under_kills_and_restarts_every_command_ends_once() {
     let mut cluster = Cluster::create().await;
     cluster.execute(audit::KEEP_COMMITTED_MESSAGES).await;
     let rig = Rig::around(&cluster.url).await;
-    let audience = Audience::gather(&rig, rng.fork()).await;
+    let audience = Audience::gather(&rig, rng.fork(), size).await;
     let run = Run::new(rig, Some(audience), size);
     let mut fleet = JoinSet::new();
     fleet.spawn(engine::listen(run.clone()));

@@ -7,11 +7,11 @@ use futures::future::join;
 use serde_json::{Value, json};
 
 use super::{
-    hooks::{CONSOLE, Hooked},
+    hooks::{CONSOLE, Hooked, create},
     note,
 };
 use crate::rig::{Break, Rig, Statement, todays_functions};
-use crate::support::{World, eventually};
+use crate::support::{World, eventually, ok};
 
 const SETTINGS: [(&str, &str); 2] =
     [("BATON_CONSOLE_URL", CONSOLE), ("BATON_ALLOW_PRIVATE_WEBHOOKS", "true")];
@@ -98,23 +98,36 @@ async fn the_dispatcher_goes_on_after_losing_the_database_and_says_so_at_its_end
 }
 
 #[tokio::test]
-async fn the_dispatcher_reads_the_reports_that_wait_before_it_begins_more_rounds() {
+async fn the_dispatcher_reads_the_reports_that_wait_before_it_begins_a_round() {
     let hooked = Hooked::new(json!({})).await;
     note(&hooked, 1).await;
     let rig = Rig::around(&hooked.database.url).await;
-    // The first of them ends the first round with nothing tried, so a second is due at once.
     let round =
-        json!({"projectId": hooked.project, "webhookId": hooked.webhook["id"], "number": 1});
+        json!({"projectId": hooked.project, "webhookId": hooked.webhook["id"], "number": 0});
     for _ in 0..55 {
         rig.webhook_queues.report(&json!({"round": round, "responses": []}));
     }
     let watch = async {
         rig.webhook_queues.next_round().await;
-        rig.webhook_queues.next_round().await;
         assert_eq!(rig.webhook_queues.reports(), 0);
         hooked.act("delete").await;
     };
     assert_eq!(join(dispatch(&rig), watch).await.0, Ok(Value::Null));
+}
+
+#[tokio::test]
+async fn the_dispatcher_looks_for_reports_after_every_ten_rounds() {
+    let hooked = Hooked::new(json!({})).await;
+    for _ in 1..15 {
+        ok(create(&hooked, json!({"url": hooked.receiver.url()})).await);
+    }
+    note(&hooked, 1).await;
+    let rig = Rig::around(&hooked.database.url).await;
+    tokio::select! {
+        () = eventually("each has a round", async || rig.webhook_queues.rounds() == 15) => {}
+        ending = dispatch(&rig) => panic!("{ending:?}"),
+    }
+    assert_eq!(rig.webhook_queues.most_rounds_in_a_row(), 10);
 }
 
 #[tokio::test]

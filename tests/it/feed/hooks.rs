@@ -41,8 +41,8 @@ impl Hooked {
     }
 
     pub async fn begin(&self) -> Vec<Round> {
-        let mut rounds = Vec::new();
-        baton_worker::dispatch(&self.store, CONSOLE, |round| rounds.push(round)).await.unwrap();
+        let (due, mut rounds) = (self.store.due_webhooks().await.unwrap(), Vec::new());
+        baton_worker::dispatch(&self.store, due, CONSOLE, |round| rounds.push(round)).await;
         rounds
     }
 

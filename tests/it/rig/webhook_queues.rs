@@ -25,6 +25,9 @@ struct Report {
 struct State {
     rounds: VecDeque<String>,
     reports: Vec<Report>,
+    /// Since reports were last asked for.
+    rounds_in_a_row: usize,
+    most_rounds_in_a_row: usize,
 }
 
 pub struct WebhookQueues {
@@ -71,6 +74,11 @@ impl WebhookQueues {
         self.state.lock().unwrap().rounds.len()
     }
 
+    /// That were sent with no look for reports between them.
+    pub fn most_rounds_in_a_row(&self) -> usize {
+        self.state.lock().unwrap().most_rounds_in_a_row
+    }
+
     /// Those that have not been deleted.
     pub fn reports(&self) -> usize {
         self.state.lock().unwrap().reports.len()
@@ -87,6 +95,8 @@ async fn answer(state: &Mutex<State>, request: Value) -> (StatusCode, Json<Value
         let (mut state, body) = (state.lock().unwrap(), body.to_owned());
         if request["QueueUrl"].as_str().unwrap().ends_with("/rounds") {
             state.rounds.push_back(body);
+            state.rounds_in_a_row += 1;
+            state.most_rounds_in_a_row = state.most_rounds_in_a_row.max(state.rounds_in_a_row);
         } else {
             state.report(body);
         }
@@ -116,6 +126,7 @@ impl State {
     }
 
     fn receive(&mut self) -> Vec<Value> {
+        self.rounds_in_a_row = 0;
         let now = Instant::now();
         let hide = |report: &mut Report| {
             report.visible_from = now + VISIBILITY;
