@@ -27,6 +27,8 @@ create table runs (
         generated always as (case when checkpoint is null then '' else '=' || coalesce(version, '') end) stored,
     journal_bytes bigint not null,
     error text,
+    -- Its failure needs nobody any more. The sweep sets it, and no rule reads it.
+    is_past boolean not null default false,
     output json,
     created_at timestamptz not null,
     updated_at timestamptz not null,
@@ -36,7 +38,8 @@ create table runs (
 );
 create index runs_to_take on runs (project_id, agent, pin, ready_at) where ready_at is not null;
 create index live_runs on runs (session_id) where status in ('ready', 'leased', 'waiting');
-create index failed_runs on runs (updated_at) where status = 'failed';
+create index failed_runs on runs (project_id, agent, id) where (status = 'failed' and not is_past) is true;
+create index failed_checkpoints on runs (updated_at) where status = 'failed' and checkpoint is not null;
 create index runs_by_session on runs (session_id, id) where session_id is not null;
 create index runs_by_status on runs (project_id, status, agent, id) where project_id is not null;
 

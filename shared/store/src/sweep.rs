@@ -53,6 +53,7 @@ impl Store {
             until(half_of_the_rest(), self.advance_stalled(&mut swept.sessions_advanced, deadline))
                 .await,
             until(half_of_the_rest(), self.close_idle(&mut swept.sessions_closed, deadline)).await,
+            until(half_of_the_rest(), self.mark_past_failures()).await,
             until(half_of_the_rest(), self.tend_feeds()).await,
             until(half_of_the_rest(), self.erase_old(&mut swept.sessions_erased, deadline)).await,
             until(half_of_the_rest(), self.purge_all(deadline)).await,

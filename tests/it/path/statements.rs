@@ -326,3 +326,41 @@ fn not_by_key(plans: &[Value]) -> impl Iterator<Item = String> {
     assert!(found.contains("handoffs_pkey(id)"), "the plans were not read: {found:?}");
     found.into_iter().filter(|scan| !BY_KEY.contains(&scan.as_str()))
 }
+
+#[tokio::test]
+async fn no_count_of_failed_runs_reads_those_of_sessions_that_ended_before_the_last_sweep() {
+    let mut world = explaining("off").await;
+    world.database.set("auto_explain.log_analyze", "on").await;
+    world = world.populated().await;
+    world.open_desk().await;
+    for key in ["a", "b", "c", "open"] {
+        world.session = world.resolve(key).await;
+        world.say("Hello").await;
+        let failure = json!({"error": "Broken", "retry": false});
+        ok(world.on_run(&world.claim().await, "fail", failure).await);
+        if key != "open" {
+            ok(world.user(OWNER).post("S/transition", json!({"status": "closed"})).await);
+        }
+    }
+    for rows_read in [4, 1] {
+        let (plans, counts) = plans(async {
+            let by_agent = ok(world.user(OWNER).get("P/runs/by-agent").await);
+            let in_all = world.store.arrears().await.unwrap().runs.failed;
+            let triage = by_agent.as_array().unwrap().iter().find(|it| it["agent"] == "triage");
+            json!([triage.unwrap()["failed"]["count"], in_all])
+        })
+        .await;
+        assert_eq!(counts, json!([1, 1]));
+        let mut nodes = Vec::from_iter(plans.iter().map(|it| &it["Plan"]));
+        let mut read = Vec::new();
+        while let Some(node) = nodes.pop() {
+            nodes.extend(node["Plans"].as_array().into_iter().flatten());
+            let count = |key| node[key].as_f64().unwrap_or_default() as u32;
+            if node["Index Name"] == "failed_runs" {
+                read.push(count("Actual Rows") + count("Rows Removed by Filter"));
+            }
+        }
+        assert_eq!(read, [rows_read; 2]);
+        world.sweep().await;
+    }
+}

@@ -18,6 +18,7 @@ use super::{
 use crate::{
     Failure, Store,
     path::load::{keep, rows_of},
+    runs::failures,
 };
 
 const RUNS: List = List {
@@ -79,15 +80,15 @@ impl Reader<'_> {
         const SQL: &str = concat!(
             "with tallies as (select stretch.*, tally from ",
             stretches!("runs", "agent", "$1", "'{ready,leased,waiting,failed}'", "null::text"),
-            r#" stretch, lateral (
+            " stretch, lateral (
                 select json_build_object('count', count(*), 'since', min(updated_at)) as tally from (
-                    select updated_at from runs it
-                    where project_id = $1 and status = stretch.status and agent = stretch.agent and (
-                        status <> 'failed'
-                        or (select status not in ('closed', 'closed_abnormally') from sessions where id = it.session_id)
-                           and (select decision from delegations where id = it.delegation_id) is null
-                    )
-                    order by id limit $2
+                    (select updated_at from runs
+                     where stretch.status <> 'failed' and project_id = $1 and status = stretch.status and agent = stretch.agent
+                     order by id limit $2)
+                    union all
+                    (select updated_at from ", failures!(), r#" it
+                     where stretch.status = 'failed' and project_id = $1 and agent = stretch.agent and not dealt_with
+                     order by id limit $2)
                 ) oldest having count(*) > 0
             ) counted)
             select (

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, types::Json};
 use utoipa::ToSchema;
 
+use super::failures;
 use crate::Failure;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -48,16 +49,17 @@ pub struct FailedRun {
 
 impl RunHealth {
     pub(crate) async fn read(tx: &mut PgConnection, now: Timestamp) -> Result<Self, Failure> {
-        const SQL: &str = r#"
+        const SQL: &str = concat!(
+            r#"
             with ready as (
                 select project_id as "projectId", agent, pin <> '' as pinned, nullif(substr(pin, 2), '') as version, count(*),
                        floor(extract(epoch from $1 - min(ready_at))) as "oldestSeconds"
                 from runs where ready_at <= $1 group by project_id, agent, pin
             ), failed as (
                 select id, project_id as "projectId", session_id as "sessionId", agent, attempt, updated_at as "failedAt"
-                from runs where status = 'failed'
-                  and (select status not in ('closed', 'closed_abnormally') from sessions where id = runs.session_id)
-                  and (select decision from delegations where id = runs.delegation_id) is null
+                from "#,
+            failures!(),
+            r#" it where not dealt_with
             )
             select json_build_object(
                 'ready', coalesce(sum(count), 0),
@@ -65,7 +67,8 @@ impl RunHealth {
                 'readyByAgent', array(select it from ready it order by "oldestSeconds" desc, agent limit 100),
                 'failed', (select count(*) from failed),
                 'latestFailed', array(select it from failed it order by "failedAt" desc, id limit 20)
-            ) from ready"#;
+            ) from ready"#
+        );
         let Json(health) = sqlx::query_scalar(SQL).bind(DateTime::from(now)).fetch_one(tx).await?;
         Ok(health)
     }
