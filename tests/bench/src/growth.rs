@@ -14,13 +14,17 @@ use crate::{
 
 /// Handoffs of a team, or sessions of a desk.
 const SIZE: u32 = 100_000;
+/// The one read that is timed apart, since it would leave the others few rounds and a cold cache.
+const AUDIT: &str = "verify";
 
 pub async fn measure(lab: &Lab) -> Result<Value> {
     let teams = [Scene::team(lab, SIZE / 10).await?, Scene::team(lab, SIZE).await?];
-    let team = compare(lab, &teams, a_teams_work).await?;
+    let mut team = compare(lab, &teams, a_teams_work).await?;
+    team.extend(compare(lab, &teams, an_audit).await?);
     drop(teams);
     let desks = [Scene::desk(lab, SIZE / 10).await?, Scene::desk(lab, SIZE).await?];
-    let desk = compare(lab, &desks, a_customers_turn).await?;
+    let mut desk = compare(lab, &desks, a_customers_turn).await?;
+    desk.extend(compare(lab, &desks, an_audit).await?);
     Ok(
         json!({"growth": worst(team.values().chain(desk.values())), "growth_of": {"team": team, "desk": desk}}),
     )
@@ -83,7 +87,7 @@ impl Timed {
     }
 
     async fn every_read(&mut self) -> Result<()> {
-        for (read, query) in self.0.reads() {
+        for (read, query) in self.0.reads().into_iter().filter(|(read, _)| read != AUDIT) {
             self.call(&read, query).await?;
         }
         Ok(())
@@ -95,6 +99,12 @@ impl Timed {
         self.0.keep("runId", &run);
         Ok(run["lease"].take())
     }
+}
+
+async fn an_audit(scene: &Scene) -> Result<Times> {
+    let mut it = Timed(scene.client.clone(), Times::new());
+    it.call(AUDIT, json!({"limit": 50})).await?;
+    Ok(it.1)
 }
 
 /// It leaves the project ready for the next time.

@@ -76,7 +76,7 @@ impl Store {
                 continue;
             }
             let members: Vec<_> = slice.iter().map(|&i| &jobs[i]).collect();
-            match self.around_locks(&members, patience, deadline).await {
+            match self.attempt(&members, patience, deadline).await {
                 Ok(outcomes) => {
                     let mut busy = Vec::new();
                     for (i, outcome) in slice.into_iter().zip(outcomes) {
@@ -91,6 +91,9 @@ impl Store {
                     slices.extend(
                         groups.reduce(|a, b| [a, b].concat()).map(|rest| (rest, Patience::Try)),
                     );
+                }
+                Err(Failure::LockTimeout) if patience == Patience::Brief => {
+                    slices.push_front((slice, Patience::Try));
                 }
                 // To find whose fault it was, run each group alone, and then each job.
                 Err(_) => match by_group(jobs, slice).as_slice() {
@@ -158,21 +161,6 @@ impl Store {
             outbox.add(sent);
         }
         Ok((outcomes, outbox))
-    }
-
-    /// An attempt that, after a brief wait in vain, goes on with the jobs whose locks are free.
-    async fn around_locks(
-        &self,
-        jobs: &[&Job],
-        patience: Patience,
-        deadline: Instant,
-    ) -> Result<Vec<Option<Outcome>>, Failure> {
-        match self.attempt(jobs, patience, deadline).await {
-            Err(Failure::LockTimeout) if patience == Patience::Brief => {
-                self.attempt(jobs, Patience::Try, deadline).await
-            }
-            first => first,
-        }
     }
 
     async fn alone(&self, job: &Job, deadline: Instant) -> Result<Outcome, Failure> {

@@ -123,7 +123,11 @@ impl Store {
         jobs: &[&Job],
         deadline: Instant,
     ) -> Vec<Option<Result<Outcome, Failure>>> {
-        match self.around_locks(jobs, Patience::Brief, deadline).await {
+        let outcomes = match self.attempt(jobs, Patience::Brief, deadline).await {
+            Err(Failure::LockTimeout) => self.attempt(jobs, Patience::Try, deadline).await,
+            first => first,
+        };
+        match outcomes {
             Ok(outcomes) => outcomes.into_iter().map(|it| it.map(Ok)).collect(),
             // It may have been committed, and is no fault of any one job.
             Err(failure @ (Failure::Unavailable(_) | Failure::OutOfTime)) => {
