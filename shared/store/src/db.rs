@@ -96,8 +96,10 @@ impl Database {
         Self { places: Arc::new(Semaphore::new(connections)), ..self }
     }
 
+    /// As with a command, Postgres ends it and frees its locks if this process goes silent.
     pub(crate) async fn begin(&self) -> Result<Lease<'_>, Failure> {
-        Ok(self.open(Use::Other, || BEGIN).await?.0)
+        let sql = format!("{BEGIN}; set local idle_in_transaction_session_timeout = '30s'");
+        Ok(self.open(Use::Other, || AssertSqlSafe(sql.clone())).await?.0)
     }
 
     /// Runs `query` in the same round trip. It is sent as text, so it must hold nothing that a user

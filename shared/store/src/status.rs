@@ -53,7 +53,7 @@ impl Store {
 
     /// The part of the status that is in Postgres, which is all but the queues.
     pub async fn arrears(&self) -> Result<Status, Failure> {
-        let (mut tx, now) = (self.db.snapshot().await?, self.now());
+        let (mut tx, now) = (self.db.snapshot_by_key().await?, self.now());
         // What is kept for the engine has been sent as far as Baton sends it.
         const UNSENT: &str = "select count(*), min(created_at) from outbox where not ($1 and queue = 'engine' and receives is not null)";
         let (unsent, oldest): (i64, Option<DateTime<Utc>>) =

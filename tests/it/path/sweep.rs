@@ -110,3 +110,17 @@ async fn receipts_are_kept_for_thirty_days_and_while_a_dead_letter_refers_to_the
     let kept = world.rows("select command_id from receipts").await;
     assert_eq!(kept, [json!({"command_id": "parked"})]);
 }
+
+#[tokio::test]
+async fn a_sweep_that_went_silent_could_not_keep_its_locks() {
+    let world = World::new().await;
+    let check = "
+        create function insist() returns trigger language plpgsql as $$ begin
+            assert current_setting('idle_in_transaction_session_timeout') = '30s';
+            return null;
+        end $$;
+        create trigger insist before update on runs execute function insist();
+        create trigger insist before delete on receipts execute function insist()";
+    world.database.execute(check).await;
+    world.sweep().await;
+}

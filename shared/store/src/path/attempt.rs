@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{
-    Job, Usual, Writes,
+    Job, Writes,
     load::{self, States, load},
     lock::{self, Held, Patience, Projects},
 };
@@ -55,7 +55,9 @@ impl Store {
             match contained(written).await {
                 Ok(written) => Ok((tx, written)),
                 Err(failure) => {
-                    self.usual.of(jobs).filter(|_| failure.is_lasting()).inspect(Usual::forget);
+                    if let (Failure::Permanent(_), Some(usual)) = (&failure, self.usual.of(jobs)) {
+                        usual.forget();
+                    }
                     Err(tx.abandon(failure).await)
                 }
             }

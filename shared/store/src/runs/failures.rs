@@ -28,6 +28,7 @@ impl Store {
         );
         loop {
             let mut tx = self.db.begin().await?;
+            sqlx::query("select prepare_transaction(2000)").execute(&mut *tx).await?;
             let marked = sqlx::query(SQL).execute(&mut *tx).await?.rows_affected();
             tx.commit().await?;
             if marked == 0 {
