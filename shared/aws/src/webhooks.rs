@@ -69,7 +69,8 @@ impl Dispatcher {
     /// end before their reports were read, and the same rounds would go out for ever.
     async fn turn(&self, due: &mut Vec<(ProjectId, WebhookId)>) -> Result<()> {
         let settled = self.settle_reports(due.is_empty().into()).await;
-        if matches!(settled, Ok(REPORTS)) {
+        // A read that does not wait asks only some of SQS's servers, so any report may mean that more wait.
+        if settled.as_ref().is_ok_and(|&came| came == REPORTS || came > 0 && !due.is_empty()) {
             return Ok(());
         }
         if due.is_empty() {
@@ -87,7 +88,8 @@ impl Dispatcher {
         });
         let sends =
             rounds.map(async |round| put(&self.sqs, &self.rounds_url, fitted(round)?).await);
-        let ((), sent) = join(begin, sends.buffer_unordered(ROUNDS).collect::<Vec<_>>()).await;
+        let (begun, sent) = join(begin, sends.buffer_unordered(ROUNDS).collect::<Vec<_>>()).await;
+        begun?;
         sent.into_iter().collect()
     }
 

@@ -22,11 +22,9 @@ pub async fn deliver(store: Store, bell: Arc<Bell>, sender: Sender, console_url:
             turn = line.turn() => turn.found_nothing(),
         }
         let spawn = |round| drop(rounds.spawn(send(store.clone(), sender.clone(), round)));
-        let begin = async {
-            dispatch(&store, store.due_webhooks().await.ok()?, &console_url, spawn).await;
-            Some(())
-        };
-        if timeout(PATIENCE, begin).await != Ok(Some(())) {
+        let begin =
+            async { dispatch(&store, store.due_webhooks().await?, &console_url, spawn).await };
+        if !matches!(timeout(PATIENCE, begin).await, Ok(Ok(()))) {
             tracing::warn!("the webhooks that are due could not all be read");
         }
     }

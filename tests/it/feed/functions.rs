@@ -11,7 +11,7 @@ use super::{
     note,
 };
 use crate::rig::{Break, Rig, Statement, todays_functions};
-use crate::support::{World, eventually, ok};
+use crate::support::{World, eventually, id_of, ok};
 
 const SETTINGS: [(&str, &str); 2] =
     [("BATON_CONSOLE_URL", CONSOLE), ("BATON_ALLOW_PRIVATE_WEBHOOKS", "true")];
@@ -139,4 +139,20 @@ async fn the_sender_keeps_to_public_addresses_unless_it_is_told_otherwise() {
     let (_, deliveries) = until_tried(&hooked, &rig, &off, 1).await;
     assert_eq!(deliveries[0]["response"]["detail"], "it is not an `https` address");
     assert!(hooked.receiver.take().is_empty());
+}
+
+#[tokio::test]
+async fn a_round_that_cannot_be_begun_holds_up_no_other_and_fails_the_dispatchers_run() {
+    let hooked = Hooked::new(json!({})).await;
+    let broken = ok(create(&hooked, json!({"url": hooked.receiver.url()})).await);
+    let is_its = format!("new.webhook_id = '{}'", id_of(&broken));
+    hooked.break_inserts("webhook_deliveries", &is_its, "data_exception").await;
+    note(&hooked, 1).await;
+    let rig = Rig::around(&hooked.database.url).await;
+    let watch = async {
+        rig.webhook_queues.next_round().await;
+        eventually("its turn is over", async || rig.webhook_queues.rounds_in_a_row() == 0).await;
+        hooked.database.execute("delete from webhook_deliveries; delete from webhooks").await;
+    };
+    assert!(join(dispatch(&rig), watch).await.0.unwrap_err().contains("planted"));
 }

@@ -42,7 +42,9 @@ impl Hooked {
 
     pub async fn begin(&self) -> Vec<Round> {
         let (due, mut rounds) = (self.store.due_webhooks().await.unwrap(), Vec::new());
-        baton_worker::dispatch(&self.store, due, CONSOLE, |round| rounds.push(round)).await;
+        baton_worker::dispatch(&self.store, due, CONSOLE, |round| rounds.push(round))
+            .await
+            .unwrap();
         rounds
     }
 

@@ -74,7 +74,11 @@ impl WebhookQueues {
         self.state.lock().unwrap().rounds.len()
     }
 
-    /// That were sent with no look for reports between them.
+    /// That were sent since the last look for reports.
+    pub fn rounds_in_a_row(&self) -> usize {
+        self.state.lock().unwrap().rounds_in_a_row
+    }
+
     pub fn most_rounds_in_a_row(&self) -> usize {
         self.state.lock().unwrap().most_rounds_in_a_row
     }
