@@ -101,9 +101,10 @@ impl Timed {
     }
 }
 
+/// A page that holds all of a team's sessions, since in a shorter one the long session would come and go by its random id.
 async fn an_audit(scene: &Scene) -> Result<Times> {
     let mut it = Timed(scene.client.clone(), Times::new());
-    it.call(AUDIT, json!({"limit": 50})).await?;
+    it.call(AUDIT, json!({"limit": 100})).await?;
     Ok(it.1)
 }
 
